@@ -15,8 +15,8 @@ import psutil
 import typer
 
 from models.sample import Sample
-from workers.embedder import Embedder
 from workers.ingest import IngestConfig
+from workers.pipeline.embedder import Embedder
 
 
 def watch_memory(readings, done):

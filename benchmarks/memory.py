@@ -23,7 +23,7 @@ import psutil
 import typer
 from PIL import Image
 
-from app.cli.client.throwaway import throwaway_server
+from app.bench.throwaway import throwaway_server
 from app.cli.display import progress, say, show_table
 from app.evaluation.orl import orl_photo
 

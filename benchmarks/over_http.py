@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import typer
 
-from app.cli.benchmark.service import external_pool
-from app.cli.client.connection import Client
-from app.cli.client.throwaway import throwaway_server
+from app.bench.service import external_pool
+from app.bench.throwaway import throwaway_server
 from app.cli.display import show_table
+from app.connection import Client
 from app.evaluation.metrics import Searches
 from app.evaluation.pack import load_pack
 from app.evaluation.samples import Samples, Split

@@ -16,9 +16,9 @@ from app.evaluation.orl import orl_photo
 from app.gallery.gallery import Gallery
 from app.gallery.types import Exemplar, Policy
 from models.sample import Sample
-from workers import wire
-from workers.embedder import Embedder
 from workers.ingest import IngestConfig
+from workers.pipeline.embedder import Embedder
+from workers.transport import wire
 
 METHODS = ("default", "paper")
 LFW_PHOTOS = 5

@@ -38,7 +38,7 @@ def shifted(box: Box, dx: float, dy: float) -> Box:
     return Box(box.x + round(dx), box.y + round(dy), box.width, box.height)
 
 
-def grown(box: Box, share: float) -> Box:
+def expanded(box: Box, share: float) -> Box:
     """The box with this share of its width and height added on each side."""
     left, top, right, bottom = corners(box)
     dx, dy = box.width * share, box.height * share

@@ -37,8 +37,8 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time searches, admissions and ingest on throwaway galleries of made-up people."""
-    from app.cli.benchmark import agreement, ingest, service
-    from app.cli.benchmark.population import Population
+    from app.bench import agreement, ingest, service
+    from app.bench.population import Population
     from app.evaluation.pack import load_pack
     from app.settings import load_settings
 

@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from app.cli.client.connection import Client
-from app.cli.client.entries import Intake, Person
-from app.cli.client.journal import Journal
-from app.cli.client.manifest import TITLES, Layout, read_manifest
-from app.cli.client.reports import is_report, show_remarks, totals, write_remarks
-from app.cli.client.sending import Outcome, send
-from app.cli.client.sheet import DateOrder
-from app.cli.client.sources import Subfolders, is_pack, read_folders, read_pack
 from app.cli.display import AsJson, count, note, people, progress, say, show_json, show_table
+from app.cli.remarks import is_report, show_remarks, totals, write_remarks
+from app.connection import Client
+from app.importing.entries import Intake, Person
+from app.importing.journal import Journal
+from app.importing.manifest import TITLES, Layout, read_manifest
+from app.importing.sending import Outcome, send
+from app.importing.sheet import DateOrder
+from app.importing.sources import Subfolders, is_pack, read_folders, read_pack
 from models.errors import BadInput, Unavailable
 
 cli = typer.Typer(add_completion=False)

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.client import options
-from app.cli.client.connection import Client
-from app.cli.client.entries import Entry, photo_entries
-from app.cli.client.files import require_files
-from app.cli.client.reports import show_remarks, totals
-from app.cli.client.sending import Outcome, send
-from app.cli.client.sources import is_pack, read_strangers
+from app.cli import options
 from app.cli.display import AsJson, count, progress, say, show_json
+from app.cli.remarks import show_remarks, totals
+from app.connection import Client
+from app.importing.entries import Entry, photo_entries
+from app.importing.files import require_files
+from app.importing.sending import Outcome, send
+from app.importing.sources import is_pack, read_strangers
 
 cli = typer.Typer(add_completion=False)
 

@@ -10,9 +10,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.client.connection import Client
-from app.cli.client.throwaway import throwaway_server
+from app.bench.throwaway import throwaway_server
 from app.cli.display import AsJson, note, progress, say, show_json, show_table
+from app.connection import Client
 from models.errors import SetupError
 
 cli = typer.Typer(add_completion=False)

@@ -23,7 +23,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the installation, settings, database, models and the running service."""
-    from app.cli.checks import examine
+    from app.diagnosis import examine
 
     with err.status("Checking…"):
         findings = list(examine(data, pool, models))

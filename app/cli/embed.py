@@ -33,7 +33,7 @@ def embed(
 ) -> None:
     """Turn a labelled data set into an embedding pack for `dprime evaluate`."""
     from app.training.embed import PackBuilder, items_to_embed
-    from workers.embedder import Embedder
+    from workers.pipeline.embedder import Embedder
 
     console = Console(highlight=False, markup=False, soft_wrap=True)
     items = items_to_embed(read_dataset(data, layout))

@@ -28,7 +28,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the gallery, keys and events to an archive. The service may be running."""
-    from app.service import archive as archives
+    from app.backup import archive as archives
     from app.settings import load_settings
 
     is_piped = str(archive) == "-"

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.client import options
-from app.cli.client.connection import Client
-from app.cli.client.entries import Entry, photo_entries
-from app.cli.client.files import require_files
-from app.cli.client.sending import box_text, file_parts
+from app.cli import options
 from app.cli.display import AsJson, progress, say, show_json, show_table
+from app.connection import Client
+from app.importing.entries import Entry, photo_entries
+from app.importing.files import require_files
+from app.importing.sending import box_text, file_parts
 from models.errors import BadInput
 
 cli = typer.Typer(add_completion=False)

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.client.connection import Client
 from app.cli.display import AsJson, note, plain, say, show_json, show_table
 from app.cli.stored import Data, existing_database
+from app.connection import Client
 from app.store.records import Role
 from models.errors import BadInput
 

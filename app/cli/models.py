@@ -48,7 +48,7 @@ def list_channels(pool: PoolFile = None) -> None:
 
 def _load(pool_file: Path | None) -> tuple[Pool, Path | None]:
     from app.settings import load_settings
-    from workers.embedder import Embedder
+    from workers.pipeline.embedder import Embedder
 
     config = load_settings(pool=pool_file).ingest
     return Embedder(config).pool, config.model_dir

@@ -10,7 +10,7 @@ from app.cli.stored import Data, PoolFile, existing_database
 from models.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
-    from app.service.reembed import Forecast, Gap, Move
+    from app.backup.reembed import Forecast, Gap, Move
 
 cli = typer.Typer(add_completion=False)
 
@@ -32,9 +32,9 @@ def reembed(
     as_json: AsJson = False,
 ) -> None:
     """Move the gallery to this pool's models, and list who must be enrolled again."""
-    from app.service.reembed import Move, Reembedding
+    from app.backup.reembed import Move, Reembedding
     from app.settings import load_settings
-    from workers.embedder import Embedder
+    from workers.pipeline.embedder import Embedder
 
     settings = load_settings(data=data, pool=pool)
     with existing_database(settings) as database:

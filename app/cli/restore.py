@@ -26,8 +26,8 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Restore an archive into an empty SQLite or PostgreSQL database."""
-    from app.service import archive as archives
-    from app.service.archive_format import Archive
+    from app.backup import archive as archives
+    from app.backup.archive_format import Archive
     from app.settings import load_settings
     from app.store.database import Database
 

@@ -40,7 +40,7 @@ def worker(
         _check(console, settings.redis_url)
         return
 
-    from workers.celery_worker import Worker
+    from workers.transport.celery_worker import Worker
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # Until Celery takes the signal over. A container's first process would otherwise ignore it.
@@ -55,8 +55,8 @@ def worker(
 
 
 def _check(console: Console, redis_url: str) -> None:
-    from workers.celery_app import REDIS_ERRORS, connect
-    from workers.presence import Presence
+    from workers.transport.celery_app import REDIS_ERRORS, connect
+    from workers.transport.presence import Presence
 
     try:
         hosts = [card.host for card in Presence(connect(redis_url), "worker").cards("worker")]

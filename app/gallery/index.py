@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 
 from app.fusion.samples import Floats, Ints
-from app.gallery.roster import grown
+from app.gallery.roster import with_room
 from models.errors import SetupError
 
 TRAINING_ROWS = 1024
@@ -132,7 +132,7 @@ class ChannelIndex:
         if not len(owners):
             return
         positions = self._store.add(vectors)
-        self._owners = grown(self._owners, int(positions.max()) + 2)
+        self._owners = with_room(self._owners, int(positions.max()) + 2)
         self._owners[positions + 1] = owners + 1
         for person, position in zip(owners.tolist(), positions.tolist(), strict=True):
             self._positions.setdefault(person, []).append(position)

@@ -12,7 +12,7 @@ from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.fusion.whitening import normalise
 from app.gallery.epoch import Epoch
 from app.gallery.index import ChannelIndex, new_store
-from app.gallery.roster import Roster, Snapshot, grown
+from app.gallery.roster import Roster, Snapshot, with_room
 
 EXHAUSTIVE_ROWS = 5000
 """Up to here, scoring everyone is as quick as searching an index and rescoring."""
@@ -73,11 +73,11 @@ class Live:
             return
 
         prepared = prepared or self.scorer.method.prepare(people)
-        self._factors = grown(self._factors, int(snapshot.slots.max()) + 1)
+        self._factors = with_room(self._factors, int(snapshot.slots.max()) + 1)
         self._factors[snapshot.slots] = prepared.factors
         size = int(snapshot.persons.max()) + 1
         self._profiles = Profiles(
-            *(grown(getattr(self._profiles, field.name), size) for field in fields(Profiles))
+            *(with_room(getattr(self._profiles, field.name), size) for field in fields(Profiles))
         )
         stored = self.epoch.calibration.profiles.take(position[known])
         self._profiles.put(snapshot.persons[known], stored)

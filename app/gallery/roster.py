@@ -23,7 +23,7 @@ def stable_hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
 
 
-def grown(array: Array, rows: int) -> Array:
+def with_room(array: Array, rows: int) -> Array:
     """The array, or a longer copy with room to spare. Pages that stay zero take no memory."""
     if rows <= len(array):
         return array
@@ -149,12 +149,12 @@ class Roster:
 
         rows, old = len(self.exemplar_ids), self.samples
         self.samples = Samples(
-            tuple(grown(vectors, rows) for vectors in old.vectors),
-            grown(old.present, rows),
-            grown(old.quality, rows),
+            tuple(with_room(vectors, rows) for vectors in old.vectors),
+            with_room(old.present, rows),
+            with_room(old.quality, rows),
         )
-        self.trusted, self.owner = grown(self.trusted, rows), grown(self.owner, rows)
-        self.marks = grown(self.marks, rows)
+        self.trusted, self.owner = with_room(self.trusted, rows), with_room(self.owner, rows)
+        self.marks = with_room(self.marks, rows)
         filled = np.array(slots, np.int64)
         self.samples.put(filled, samples)
         self.owner[filled] = owners
@@ -175,8 +175,11 @@ class Roster:
             person = len(self.identity_ids)
             self.identity_ids.append(identity_id)
             self.slots.append([])
-            self.keys, self.held = grown(self.keys, person + 1), grown(self.held, person + 1)
-            self.versions = grown(self.versions, person + 1)
+            self.keys, self.held = (
+                with_room(self.keys, person + 1),
+                with_room(self.held, person + 1),
+            )
+            self.versions = with_room(self.versions, person + 1)
         self.person_of[identity_id] = person
         self.keys[person] = stable_hash(identity_id)
         return person

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from app.gallery.types import Decision
+from app.replica.background import database_deadline
+from app.replica.pool_check import require_pool
 from app.service.core import Service
 from app.service.enrol import store_exemplar
-from app.service.pool_check import require_pool
-from app.service.running import database_deadline
 from app.service.submissions import Submission
 from app.settings import DAY
 from app.store import exemplars, identities, reviews

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from app.gallery.types import Caution
+from app.replica.pool_check import require_pool
 from app.service.core import Service
 from app.service.enrol import nothing_usable, sightings_or_error, skipped_entry
 from app.service.errors import Conflict
 from app.service.identities import describe_caution
-from app.service.pool_check import require_pool
 from app.service.submissions import Submission, can_identify, each, ingest_share, unusable
 from app.store import non_members
 from app.store.log import Write

@@ -7,12 +7,12 @@ from typing import Concatenate, ParamSpec, TypeVar
 from app.gallery.gallery import Gallery
 from app.gallery.types import Policy
 from app.metrics import Metrics
-from app.service import audit
-from app.service.doorbell import Doorbell
-from app.service.epochs import EpochBuilder
-from app.service.replica import Replica
-from app.service.search import Searcher
-from app.service.storage import Storage
+from app.replica import recorder as audit
+from app.replica.doorbell import Doorbell
+from app.replica.epochs import EpochBuilder
+from app.replica.mirror import Replica
+from app.replica.searcher import Searcher
+from app.replica.transactions import Storage
 from app.settings import Settings
 from app.store.database import Database, unavailable
 from app.store.log import Write

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from app.gallery.types import Caution
+from app.replica.pool_check import require_pool
 from app.service.core import Service
 from app.service.identities import describe_caution
-from app.service.pool_check import require_pool
 from app.service.submissions import (
     Submission,
     can_identify,

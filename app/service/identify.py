@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from app.gallery.types import Decision
+from app.replica.mirror import Label
 from app.service.admission import Observation, Outcome, learn
 from app.service.core import Service
-from app.service.replica import Label
 from app.service.submissions import Submission, each, ingest_share, sightings_of
 from app.store.records import EventRecord, new_event_id
 from models.errors import BadInput, DprimeError, Unavailable

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from app.service.audit import GROUP_SECONDS
+from app.replica.background import logger, repeat
+from app.replica.pool_check import register_pool
+from app.replica.recorder import GROUP_SECONDS
+from app.replica.sweep import sweep
 from app.service.core import Service
-from app.service.pool_check import register_pool
-from app.service.running import logger, repeat
-from app.service.sweep import sweep
 from app.settings import Settings
 from app.store import channels
 from app.store.database import Database
@@ -45,10 +45,10 @@ async def open_service(settings: Settings, ingest: Ingest | None = None) -> Asyn
 
 def _make_ingest(settings: Settings) -> Ingest:
     if settings.redis_url is not None:
-        from workers.remote import RemoteIngest
+        from workers.transport.remote import RemoteIngest
 
         return RemoteIngest(settings.ingest, settings.redis_url)
-    from workers.local import LocalIngest
+    from workers.transport.local import LocalIngest
 
     return LocalIngest(settings.ingest)
 

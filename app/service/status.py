@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from app.service import audit, search
+from app.replica import recorder as audit
+from app.replica import searcher as search
 from app.service.core import Service
 from app.store import reviews
 from app.store.records import EventRecord

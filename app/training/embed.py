@@ -15,8 +15,8 @@ from models.errors import BadInput, DprimeError, SetupError
 from models.pool_file import EXTERNAL
 from models.sample import Framing, Sample, Sighting
 from models.weights import fingerprint
-from workers.embedder import BATCH, Embedder
-from workers.subjects import VIEWS, Subject
+from workers.pipeline.embedder import BATCH, Embedder
+from workers.pipeline.subjects import VIEWS, Subject
 
 PIECE = 128
 """Samples between one save and the next."""

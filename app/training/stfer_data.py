@@ -10,8 +10,8 @@ from app.evaluation.datasets import UNKNOWN_CAMERA, Item
 from app.evaluation.datasets.item import bad_dataset
 from models.backbones.base import Image
 from models.errors import BadInput
-from workers.images import decode_image
 from workers.ingest import Limits
+from workers.pipeline.images import decode_image
 
 MOST_VALIDATION_SAMPLES = 2000
 SHIFT = 10 / 256

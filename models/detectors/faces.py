@@ -17,7 +17,7 @@ from models.geometry import (
     box_between,
     centre,
     crop,
-    grown,
+    expanded,
     intersection,
     rescale,
     scaled,
@@ -114,7 +114,7 @@ def load_face_finder(model_dir: Path | None) -> FaceFinder:
 
 def cut_out(face: Face) -> Face:
     """The same face on a small picture of its own, so that its frame need not be kept."""
-    region = intersection(grown(face.box, CONTEXT), bounds(face.image))
+    region = intersection(expanded(face.box, CONTEXT), bounds(face.image))
     scale = min(256 / max(face.box.width, 1), 1)
     box = scaled(shifted(face.box, -region.x, -region.y), scale)
     landmarks = (face.landmarks - (region.x, region.y) + 0.5) * scale - 0.5

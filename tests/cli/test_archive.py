@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from app.service.archive_format import FORMAT, TABLES, columns, to_line
+from app.backup.archive_format import FORMAT, TABLES, columns, to_line
 from app.store import tables
 from app.store.database import Database
 from tests.cli.terminal import Studio, dump
@@ -184,7 +184,7 @@ def test_a_failed_export_leaves_the_earlier_archive(dprime, archive, tmp_path, m
         raise OSError(28, "No space left on device")
 
     before = archive.read_bytes()
-    monkeypatch.setattr("app.service.archive.to_line", disk_full)
+    monkeypatch.setattr("app.backup.archive.to_line", disk_full)
     dprime.set(data=tmp_path / "source" / "data")
     assert "No space left" in dprime("export", archive, "--force", code=1).err
     assert list(Path().iterdir()) == [archive] and archive.read_bytes() == before

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from app.bench import service
+from app.bench.population import Population
 from app.cli import bench
-from app.cli.benchmark import service
-from app.cli.benchmark.population import Population
 from app.evaluation.pack import Pack
 from tests.servers import write_pool
 

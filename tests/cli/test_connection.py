@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from app.cli.client.connection import Client
+from app.connection import Client
 from models.errors import BadInput, DprimeError
 
 FINE = (200, {}, {"fine": True})

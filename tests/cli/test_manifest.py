@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 
-from app.cli.client.manifest import Layout, read_manifest
-from app.cli.client.sheet import read_date
+from app.importing.manifest import Layout, read_manifest
+from app.importing.sheet import read_date
 from models.errors import BadInput
 
 CLEAN = "identity,name,file\n007,Peña,photos/a.jpg\n007,Peña,photos/b.jpg\n8,B,photos/été.jpg\n"

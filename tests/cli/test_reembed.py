@@ -9,8 +9,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from app.backup.reembed import Move, Reembedding
 from app.evaluation.orl import orl_photo
-from app.service.reembed import Move, Reembedding
 from app.store import exemplars, identities
 from app.store.database import Database
 from app.store.records import ExemplarRecord

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from app.service.archive_format import FORMAT, TABLES, columns, member
+from app.backup.archive_format import FORMAT, TABLES, columns, member
 from tests.service.site import Site, ok
 
 RELEASES = sorted(Path(__file__).with_name("releases").iterdir(), key=lambda path: int(path.name))

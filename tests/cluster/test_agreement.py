@@ -5,8 +5,8 @@ import pytest
 from models.errors import SetupError
 from models.pool import Channel, Pool
 from models.pool_file import ChannelSpec
-from workers.agreement import choose_pool, differences, queue_of
-from workers.presence import Card
+from workers.transport.agreement import choose_pool, differences, queue_of
+from workers.transport.presence import Card
 
 SFACE = Channel("face", 128, "sface", "aaaa", floor=0.363)
 DLIB = Channel("face", 128, "dlib", "bbbb", floor=0.93)

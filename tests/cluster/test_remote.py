@@ -14,14 +14,14 @@ from models.sample import Sample, Sighting
 from tests.cluster.parts import FACE, Worker, photo
 from tests.servers import Dprime, Exited, Redis, eventually, free_port, write_pool
 from tests.workers import builders
-from workers import wire
-from workers.agreement import queue_of
-from workers.celery_app import connect, make_celery
-from workers.embedder import Embedder
 from workers.ingest import IngestConfig
-from workers.mailbox import Inbox, lanes
-from workers.presence import Presence
-from workers.remote import RemoteIngest
+from workers.pipeline.embedder import Embedder
+from workers.transport import wire
+from workers.transport.agreement import queue_of
+from workers.transport.celery_app import connect, make_celery
+from workers.transport.mailbox import Inbox, lanes
+from workers.transport.presence import Presence
+from workers.transport.remote import RemoteIngest
 
 PHOTO = Sample((orl_photo(1, 1).read_bytes(),))
 SLOW = Sample(tuple(orl_photo(1 + n // 10, 1 + n % 10).read_bytes() for n in range(40)))

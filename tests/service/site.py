@@ -13,7 +13,7 @@ from models.errors import BadInput
 from models.pool import Pool
 from models.pool_file import ChannelSpec
 from tests.servers import ADMIN_KEY, write_pool
-from workers.loading import external_channel
+from workers.pipeline.loading import external_channel
 
 CHANNELS = {"face": {"dim": 32, "floor": 0.7}, "body": {"dim": 24}}
 

@@ -13,8 +13,8 @@ from app.training import embed
 from app.training.embed import PackBuilder, items_to_embed
 from models.errors import DprimeError
 from tests.models.gait.walkers import write_walks
-from workers.embedder import Embedder
 from workers.ingest import IngestConfig
+from workers.pipeline.embedder import Embedder
 
 
 def pool_file(folder, **channels):

@@ -13,8 +13,8 @@ from onnx import TensorProto, helper, numpy_helper, save
 
 from app.evaluation.orl import orl_photo
 from models.detectors import yunet
-from workers.embedder import Embedder
 from workers.ingest import IngestConfig
+from workers.pipeline.embedder import Embedder
 
 FACE_POOL = '[channels.face]\nbackbone = "dlib"\n'
 

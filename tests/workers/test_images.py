@@ -11,8 +11,8 @@ from models.errors import BadInput, TooLarge
 from models.sample import Box, Sample
 from tests.shared import shared_data
 from tests.workers.builders import encode, photo, scene
-from workers.images import decode_image, decode_silhouette
 from workers.ingest import Limits
+from workers.pipeline.images import decode_image, decode_silhouette
 
 PORTRAIT = scene((260, 320), (photo(zoom=2), 30, 40))
 GREY = np.array(PORTRAIT.convert("L"))

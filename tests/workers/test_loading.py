@@ -7,7 +7,7 @@ from app.cli.models import cli
 from models.errors import BadInput, SetupError
 from models.sample import Sample
 from tests.workers.builders import embedder_for, encode, photo, pool_config, save_network
-from workers.embedder import Embedder
+from workers.pipeline.embedder import Embedder
 
 CHOICE = '[channels.face]\nbackbone = "arcface"\nweights = "a.onnx"\nfallbacks = ["dlib"]\n'
 EXTERNAL = '[channels.face]\nbackbone = "external"\n'

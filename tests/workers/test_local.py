@@ -20,8 +20,8 @@ from tests.workers.builders import (
     pool_config,
     save_network,
 )
-from workers.child import embed_batch
-from workers.local import LocalIngest
+from workers.transport.child import embed_batch
+from workers.transport.local import LocalIngest
 
 BODY_POOL = '[channels.body]\nbackbone = "reid"\nweights = "body.onnx"\n'
 BODY = Sample((encode(figure(1, (200, 30, 30))),))
@@ -152,7 +152,7 @@ PARENT = """
 import asyncio, sys
 from pathlib import Path
 from workers.ingest import IngestConfig
-from workers.local import LocalIngest
+from workers.transport.local import LocalIngest
 
 async def main():
     ingest = LocalIngest(IngestConfig(Path(sys.argv[1])))

@@ -11,8 +11,8 @@ from models.geometry import iou
 from models.sample import Box, Sample
 from tests.shared import shared_data
 from tests.workers.builders import encode, encode_clip, photo, scene
-from workers.containers import clip_format
 from workers.ingest import Limits
+from workers.video.containers import clip_format
 from workers.video.decoding import Clip
 from workers.video.subjects import read_clip
 

@@ -7,7 +7,7 @@ import pytest
 from models.errors import BadInput, DprimeError, SetupError, TooLarge, Unavailable
 from models.pool import Channel, Pool
 from models.sample import Box, Sample, Sighting, unit
-from workers import wire
+from workers.transport import wire
 
 SAMPLE = Sample((b"\0\xff", b""), (b"mask",), "crop", "infrared", Box(1, 2, 3, 4), True)
 

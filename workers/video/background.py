@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.backbones.base import Image
-from models.geometry import crop, grown
+from models.geometry import crop, expanded
 from models.sample import Box
 
 Mask = NDArray[np.uint8]
@@ -129,7 +129,7 @@ def find_blobs(foreground: Mask) -> list[Blob]:
 def _free_of(people: Sequence[Box], image: Image, margin: float) -> Mask:
     free = np.full(image.shape[:2], 255, np.uint8)
     for box in people:
-        crop(free, grown(box, margin))[:] = 0
+        crop(free, expanded(box, margin))[:] = 0
     return free
 
 

@@ -13,9 +13,9 @@ from av.container import InputContainer
 
 from models.backbones.base import Image
 from models.errors import BadInput, TooLarge
-from workers.containers import clip_format
-from workers.images import too_many_pixels
 from workers.ingest import Limits
+from workers.pipeline.images import too_many_pixels
+from workers.video.containers import clip_format
 
 WORKING_SIDE = 640
 WORKING_RATE = 16

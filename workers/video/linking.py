@@ -10,7 +10,7 @@ from norfair.distances import Distance
 from numpy.typing import NDArray
 
 from models.backbones.base import Image
-from models.geometry import box_between, corners, crop, grown, iou
+from models.geometry import box_between, corners, crop, expanded, iou
 from models.sample import Box
 
 PATIENCE = 1.5
@@ -81,5 +81,5 @@ class Linker:
 
 def _colours(image: Image, box: Box) -> NDArray[Any]:
     return cv2.calcHist(
-        [crop(image, grown(box, -0.2))], [0, 1, 2], None, [4] * 3, [0, 256] * 3
+        [crop(image, expanded(box, -0.2))], [0, 1, 2], None, [4] * 3, [0, 256] * 3
     ).ravel()

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from models.backbones.base import Face, Image
-from models.geometry import bounds, grown, intersection, iou, scaled, share_inside
+from models.geometry import bounds, expanded, intersection, iou, scaled, share_inside
 from models.sample import Box, Sample
-from workers.framing import Framer
 from workers.ingest import Limits
-from workers.subjects import Subject
+from workers.pipeline.framing import Framer
+from workers.pipeline.subjects import Subject
 from workers.video.decoding import Clip, Frame
 from workers.video.following import Follower, Spot
 from workers.video.linking import Linker
@@ -75,7 +75,7 @@ def _survey_faces(clip: Clip, framer: Framer) -> tuple[Survey, FaceSearch]:
         return [scaled(face.box, 1 / frame.scale) for face in find(frame.full, None, 0.06)]
 
     def face_at(image: Image, box: Box) -> Face | None:
-        faces = find(image, grown(box, 0.4), 0.35)
+        faces = find(image, expanded(box, 0.4), 0.35)
         return next((face for face in faces if share_inside(face.box, box) >= 0.5), None)
 
     survey = survey_clip(clip, _clipped(detect), FACE_DETECTOR_PAUSE)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.backbones.base import Image
-from models.geometry import corners, grown, scaled, shrink_to
+from models.geometry import corners, expanded, scaled, shrink_to
 from models.sample import Box
 from workers.video.background import Background, Glimpse, estimate_background
 from workers.video.decoding import Clip, Frame
@@ -85,7 +85,7 @@ def _has_changed(
     changed = np.abs(difference - np.median(difference)) > CHANGE
     elsewhere = changed.copy()
     for box in people:
-        left, top, right, bottom = np.maximum(corners(grown(box, 0.1)), 0)
+        left, top, right, bottom = np.maximum(corners(expanded(box, 0.1)), 0)
         if changed[top:bottom, left:right].sum() > MOVED * box.area:
             return True
         elsewhere[top:bottom, left:right] = False

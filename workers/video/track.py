@@ -12,9 +12,9 @@ from models.backbones.base import Face, Image, Person
 from models.detectors.faces import cut_out
 from models.geometry import bounds, corners, crop, resize, scaled, shrink_to
 from models.sample import Box, Modality
-from workers.framing import shows_body
-from workers.images import make_thumbnail
-from workers.subjects import VIEWS, Subject, keep_body
+from workers.pipeline.framing import shows_body
+from workers.pipeline.images import make_thumbnail
+from workers.pipeline.subjects import VIEWS, Subject, keep_body
 from workers.video.background import Mask
 from workers.video.decoding import Frame
 from workers.video.following import Spot, is_whole

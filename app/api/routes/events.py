@@ -11,7 +11,7 @@ from app.api.fields import Id, Name
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
 from app.api.parameters import PAGE, Limit, Offset, Since, Until
-from app.service import trail
+from app.service import events as trail
 from app.store.events import EventFilter
 from app.store.records import EventKind
 from models.errors import Unavailable

@@ -1,0 +1,1 @@
+"""Work on a whole stored gallery: archive, restore and re-embed."""

@@ -1,1 +1,0 @@
-"""What the commands that talk to a running service share."""

@@ -1,0 +1,1 @@
+"""From folders, manifests and packs to a running service."""

@@ -1,0 +1,85 @@
+"""What an unfinished import has done, so that the next run need not embed it again.
+
+The service stores a sample once however often it is sent, so losing a journal costs only time.
+It holds digests and opaque ids, and is deleted when the import ends.
+"""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+
+import typer
+
+from app.connection import Client
+from app.importing.entries import Person
+from app.importing.files import clean
+from app.importing.sending import Outcome
+from models.errors import DprimeError
+
+
+class Journal:
+    def __init__(self, source: Path, url: str) -> None:
+        self._source = source
+        self.path = Path(typer.get_app_dir("dprime"), "imports", _digest(source.resolve(), url))
+        self._lock = Lock()
+        self._done: dict[str, tuple[str, list[str]]] = {}
+        with suppress(OSError):
+            for line in self.path.read_bytes().splitlines():
+                with suppress(ValueError, TypeError):  # a line that was cut short
+                    mark, id, exemplars = json.loads(line)
+                    self._done[mark] = id, exemplars
+
+    def __len__(self) -> int:
+        return len(self._done)
+
+    def mark(self, person: Person) -> str:
+        """Changes if anything that would be sent for this person does."""
+        samples = [
+            (entry.origin, entry.options, [_version(f) for f in entry.files or [self._source]])
+            for entry in person.entries
+        ]
+        return _digest(person.identity, person.facts, samples)
+
+    def is_done(self, client: Client, person: Person, mark: str) -> bool:
+        """The service has the last word: the person may have been erased since."""
+        if mark not in self._done:
+            return False
+        id, exemplars = self._done[mark]
+        try:
+            stored = client.get(f"/identities/{id}")
+        except DprimeError as error:
+            if error.status == 404:
+                return False
+            raise
+        held = {exemplar["id"] for exemplar in stored["exemplars"]}
+        return stored["identity"] == clean(person.identity) and held.issuperset(exemplars)
+
+    def record(self, mark: str, outcome: Outcome) -> None:
+        """Anyone with a remark is sent again, so that the last run's list is the whole list."""
+        if outcome.skipped or outcome.warnings:
+            return
+        replies = outcome.replies
+        exemplars = [id for reply in replies for id in reply["exemplars"]]
+        exemplars += [repeat["exemplar_id"] for reply in replies for repeat in reply["skipped"]]
+        with self._lock, suppress(OSError):
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self.path.open("a") as file:
+                print(json.dumps([mark, replies[-1]["id"], exemplars]), file=file)
+
+    def delete(self) -> None:
+        with suppress(OSError):
+            self.path.unlink()
+
+
+def _version(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_size, status.st_mtime_ns
+    return None
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=os.fspath).encode()).hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""What keeps one process in step with the database: log, epochs, searcher and sweep."""

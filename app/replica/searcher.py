@@ -1,0 +1,83 @@
+"""Searches, batched when they have to wait anyway. An idle service adds no delay."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from app.gallery.types import Decision
+from app.metrics import Metrics
+from app.replica.background import Threads
+from app.replica.mirror import Replica
+from models.errors import Unavailable
+from models.sample import Sighting
+
+BATCH = 64
+"""Sightings in one search. More would gain little, and keep the first of them waiting."""
+
+CAPACITY = 4_096
+
+
+@dataclass(slots=True)
+class _Job:
+    sightings: Sequence[Sighting]
+    top_k: int
+    same_frame: bool
+    answer: "asyncio.Future[list[Decision]]"
+
+    def can_join(self, other: "_Job") -> bool:
+        return self.top_k == other.top_k and not (self.same_frame or other.same_frame)
+
+
+class Searcher:
+    def __init__(self, replica: Replica, metrics: Metrics) -> None:
+        self._replica, self._metrics = replica, metrics
+        self._thread = Threads("search")
+        self._busy = False
+        self._waiting: deque[_Job] = deque()
+
+    @property
+    def pending(self) -> int:
+        return len(self._waiting)
+
+    async def identify(
+        self, sightings: Sequence[Sighting], top_k: int, same_frame: bool = False
+    ) -> list[Decision]:
+        if len(self._waiting) >= CAPACITY:
+            raise Unavailable("search_queue_full", "Too many searches are waiting. Slow down.")
+        job = _Job(sightings, top_k, same_frame, asyncio.get_running_loop().create_future())
+        self._waiting.append(job)
+        self._dispatch()
+        return await job.answer
+
+    def close(self) -> None:
+        self._thread.close()
+
+    def _dispatch(self) -> None:
+        if self._busy or not self._waiting:
+            return
+        jobs = [first := self._waiting.popleft()]
+        sightings = list(first.sightings)
+        while self._waiting and len(sightings) < BATCH and first.can_join(self._waiting[0]):
+            jobs.append(self._waiting.popleft())
+            sightings += jobs[-1].sightings
+        self._metrics.search_batch.observe(len(sightings))
+        identify = self._replica.gallery.identify
+        search = self._thread.run(identify, sightings, first.top_k, first.same_frame)
+        self._busy = True
+        search.add_done_callback(partial(self._answer, jobs))
+
+    def _answer(self, jobs: list[_Job], search: "asyncio.Future[list[Decision]]") -> None:
+        self._busy = False
+        start = 0
+        for job in jobs:
+            end = start + len(job.sightings)
+            if job.answer.done() or search.cancelled():
+                job.answer.cancel()
+            elif error := search.exception():
+                job.answer.set_exception(error)
+            else:
+                job.answer.set_result(search.result()[start:end])
+            start = end
+        self._dispatch()

@@ -1,0 +1,69 @@
+"""The database, as the event loop sees it: awaitable, and never for longer than a deadline."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection
+
+from app.replica.background import Threads, database_deadline
+from app.store.database import Database
+from app.store.engines import CONNECTIONS
+from app.store.log import Write
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Storage:
+    def __init__(self, database: Database, timeout: float) -> None:
+        self.database = database
+        self.needs_scrub = True
+        """True at first, in case the last run died between a deletion and its scrub."""
+        self._timeout = timeout
+        # Apart, so that writers who wait for the lock do not keep readers waiting.
+        self._readers = Threads("read", CONNECTIONS // 2)
+        self._writers = Threads("write", CONNECTIONS // 2)
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._run(self._readers, self.database.read, query, args, kwargs)
+
+    async def begin(
+        self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._run(self._writers, self.database.begin, change, args, kwargs)
+
+    async def write(
+        self, change: Callable[Concatenate[Write, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._run(self._writers, self.database.write, change, args, kwargs)
+
+    async def scrub(self) -> None:
+        """Clear deleted rows from the files. If this fails, the next sweep tries again."""
+        self.needs_scrub = False
+        try:
+            await self._writers.run(self.database.scrub)
+        except BaseException:
+            self.needs_scrub = True
+            raise
+
+    def close(self) -> None:
+        self._readers.close()
+        self._writers.close()
+
+    async def _run(
+        self,
+        threads: Threads,
+        transaction: Callable[[], AbstractContextManager[Any]],
+        work: Callable[..., T],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> T:
+        def run() -> T:
+            with transaction() as handle:
+                return work(handle, *args, **kwargs)
+
+        async with database_deadline(self._timeout):
+            return await threads.run(run)

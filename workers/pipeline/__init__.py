@@ -1,0 +1,1 @@
+"""Pixels to vectors: decode, find the people, embed."""

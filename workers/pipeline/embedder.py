@@ -1,0 +1,95 @@
+"""Samples in, sightings out. It blocks, so the service runs it in another process."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from models.backbones.base import Embedding
+from models.backbones.registry import FACE_BACKBONES
+from models.detectors.lazy import NO_TORCH, LazyPersonDetector, torch_is_installed
+from models.errors import BadInput, DprimeError
+from models.pool_file import EXTERNAL, read_pool_file
+from models.sample import Sample, Sighting
+from workers.ingest import IngestConfig, embeddings_only
+from workers.pipeline.framing import Framer
+from workers.pipeline.loading import load_pool
+from workers.pipeline.subjects import Subject, read_subjects
+from workers.video.containers import is_clip
+
+BATCH = 16
+"""People given to a backbone at once."""
+
+
+class Embedder:
+    """Several threads may use one at the same time."""
+
+    def __init__(self, config: IngestConfig, pinned: Mapping[str, str] | None = None) -> None:
+        loaded = load_pool(read_pool_file(config.pool_file), config, pinned or {})
+        if loaded.backbones and not torch_is_installed():
+            loaded.warnings.append(NO_TORCH)
+        self.pool = loaded.pool
+        self._limits = config.limits
+        self.backbones = loaded.backbones
+        self._uses_bodies = any(
+            channel.backbone not in {EXTERNAL, *FACE_BACKBONES} for channel in loaded.channels
+        )
+        people = LazyPersonDetector(config.model_dir, config.device)
+        self.framer = Framer(loaded.faces, people, self._uses_bodies)
+
+    def fetch_ahead(self) -> None:
+        """Download what is loaded only on demand, if this pool is likely to need it."""
+        if self._uses_bodies:
+            self.framer.people.fetch()
+
+    def embed(self, sample: Sample) -> list[Sighting]:
+        """One sighting per person, largest first."""
+        (result,) = self.embed_many([sample])
+        if isinstance(result, DprimeError):
+            raise result
+        return result
+
+    def embed_many(self, samples: Sequence[Sample]) -> list[list[Sighting] | DprimeError]:
+        """One result per sample. A sample that cannot be read spoils only its own."""
+        found: list[list[Sighting]] = [[] for _ in samples]
+        errors: dict[int, DprimeError] = {}
+
+        def everyone() -> Iterator[tuple[int, Subject]]:
+            for index, sample in enumerate(samples):
+                try:
+                    yield from ((index, subject) for subject in self._read(sample))
+                except BadInput as error:
+                    errors[index] = error
+
+        # People are embedded as they come, so that a busy clip does not fill the memory.
+        queue = everyone()
+        while batch := list(itertools.islice(queue, BATCH)):
+            owners, subjects = zip(*batch, strict=True)
+            for index, sighting in zip(owners, self.embed_subjects(subjects), strict=True):
+                found[index].append(sighting)
+        return [
+            errors.get(index) or sorted(sightings, key=lambda s: -s.box.area if s.box else 0)
+            for index, sightings in enumerate(found)
+        ]
+
+    def embed_subjects(self, subjects: Sequence[Subject]) -> list[Sighting]:
+        sightings = [
+            Sighting({}, {}, s.person.modality, s.box, {}, s.thumbnail, s.seen) for s in subjects
+        ]
+        people = [subject.person for subject in subjects]
+        for name, backbone in self.backbones.items():
+            for sighting, result in zip(sightings, backbone.embed(people), strict=True):
+                if isinstance(result, Embedding):
+                    sighting.vectors[name] = result.vector
+                    sighting.quality[name] = round(float(result.quality), 3)
+                else:
+                    sighting.missing[name] = result.reason
+        return sightings
+
+    def _read(self, sample: Sample) -> Iterable[Subject]:
+        if not self.backbones:
+            raise embeddings_only()
+        if is_clip(sample) and not sample.silhouettes:
+            # The decoder and the tracker take a second to import.
+            from workers.video.subjects import read_clip
+
+            return read_clip(sample, self.framer, self._limits)
+        return read_subjects(sample, self.framer, self._limits)

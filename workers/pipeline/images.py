@@ -1,0 +1,142 @@
+"""Decoding image files, whatever their name, into upright RGB arrays."""
+
+import io
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import pillow_heif
+from numpy.typing import NDArray
+
+from models.backbones.base import Image
+from models.errors import BadInput, DprimeError, TooLarge
+from models.geometry import crop, expanded, shrink_to
+from models.sample import Box
+from workers.ingest import Limits
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "GIF", "PPM")
+"""Pillow knows many more, and hands one of them to another program."""
+WORKING_PIXELS = 9_000_000
+"""Larger pictures are halved until they fit. A 4K frame fits as it is."""
+THUMBNAIL_SIDE = 160
+BACKDROP = (128, 128, 128)
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    pixels: Image
+    scale: int = 1
+    """Pixels of the upright file for each of ours, along a side."""
+
+
+def read_size(data: bytes, limits: Limits) -> tuple[int, int]:
+    """Width and height from the header alone. Refuses a picture too large or small to use."""
+    with _open(data, limits) as image:
+        width, height = image.size
+    if min(width, height) < 2:
+        raise BadInput(
+            "image_too_small",
+            f"The image is {width}×{height} pixels, too small to show a person. Send a photo.",
+        )
+    return width, height
+
+
+def decode_image(data: bytes, limits: Limits) -> Picture:
+    with _open(data, limits) as image:
+        image.verify()  # Decoding skips a PNG's checksums.
+    with _open(data, limits) as file:
+        width, height = file.size
+        scale = 2 ** max(math.ceil(math.log(width * height / WORKING_PIXELS, 4)), 0)
+        if scale > 1:
+            # A JPEG can be decoded straight to a fraction of its size, at a fraction of the cost.
+            file.draft(None, (max(width // scale, 1), max(height // scale, 1)))
+        rest = max(scale // round(max(width, height) / max(file.size)), 1)
+        file.load()
+        image = _to_rgb(_upright(file))
+        return Picture(np.array(image.reduce(rest) if rest > 1 else image), scale)
+
+
+def decode_silhouette(data: bytes, limits: Limits) -> NDArray[np.uint8]:
+    """255 where the picture is bright, whether it marks the person with 1 or with 255."""
+    grey = shrink_to(decode_image(data, limits).pixels, 640).max(axis=2)
+    return np.where(grey > grey.max() // 2, np.uint8(255), np.uint8(0))
+
+
+def make_thumbnail(image: Image, box: Box) -> bytes:
+    """A JPEG of the box and a little around it, with none of the file's metadata."""
+    file = io.BytesIO()
+    small = shrink_to(crop(image, expanded(box, 0.15)), THUMBNAIL_SIDE)
+    PIL.Image.fromarray(small).save(file, "JPEG", quality=80)
+    return file.getvalue()
+
+
+@contextmanager
+def _open(data: bytes, limits: Limits) -> Iterator[PIL.Image.Image]:
+    if not data:
+        raise BadInput("empty_image", "The image is empty (0 bytes). Send the file's contents.")
+    try:
+        with PIL.Image.open(io.BytesIO(data), formats=FORMATS) as image:
+            if image.width * image.height > limits.pixels:
+                raise too_many_pixels(f"{image.width}×{image.height}", limits.pixels)
+            yield image
+    except DprimeError:
+        raise
+    except PIL.Image.DecompressionBombError as error:
+        raise too_many_pixels("far more", limits.pixels) from error
+    except PIL.UnidentifiedImageError as error:
+        raise BadInput(
+            "unsupported_image",
+            "The file is not an image that can be read, or its header is damaged or truncated. "
+            "Send a JPEG, PNG, WebP, BMP, TIFF, HEIC, AVIF, GIF or PGM file.",
+        ) from error
+    except Exception as error:  # Decoders answer damaged files with errors of every kind.
+        raise BadInput(
+            "damaged_image",
+            f"The image is truncated or damaged ({str(error).strip()}). Send the whole file.",
+        ) from error
+
+
+def too_many_pixels(actual: str, limit: int) -> TooLarge:
+    return TooLarge(
+        "too_many_pixels",
+        f"A picture may have {limit:,} pixels, and this one has {actual}. Scale it down.",
+    )
+
+
+def _upright(image: PIL.Image.Image) -> PIL.Image.Image:
+    try:
+        PIL.ImageOps.exif_transpose(image, in_place=True)
+    except Exception:  # Damaged metadata is common, and leaves the pixels usable.
+        return image
+    return image
+
+
+def _to_rgb(image: PIL.Image.Image) -> PIL.Image.Image:
+    if image.mode.startswith(("I", "F")):
+        image = _to_eight_bits(image)
+    if not image.has_transparency_data:
+        return image if image.mode == "RGB" else image.convert("RGB")
+    image = image.convert("RGBA")
+    alpha = image.getchannel("A")
+    least, most = np.asarray(alpha).min(), np.asarray(alpha).max()
+    if least == most:
+        return image.convert("RGB")
+    # What a cut-out hides must stay hidden.
+    flat = PIL.Image.new("RGB", image.size, BACKDROP)
+    flat.paste(image, mask=alpha.point(lambda value: min(value * 255 // int(most), 255)))
+    return flat
+
+
+def _to_eight_bits(image: PIL.Image.Image) -> PIL.Image.Image:
+    """Pillow would clip at 255. Sensors fill 10, 12 or 16 of the bits, so count those in use."""
+    values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
+    peak = int(max(np.ceil(values.max()), 0))
+    white = 1 if image.mode == "F" and peak <= 1 else 2 ** max(peak.bit_length(), 8) - 1
+    values *= 255 / white
+    return PIL.Image.fromarray(values.round(out=values).clip(0, 255, out=values).astype(np.uint8))

@@ -1,0 +1,1 @@
+"""How samples reach the pipeline: a child process, or Celery workers."""

@@ -1,0 +1,227 @@
+"""Ingest on other machines. This side, in a replica, loads no model and needs no weights."""
+
+import asyncio
+import dataclasses
+import logging
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+import redis
+import redis.asyncio
+from kombu.exceptions import KombuError
+
+from models.errors import DprimeError, Unavailable
+from models.pool import Pool
+from models.pool_file import ChannelSpec, read_pool_file
+from models.sample import Sample, Sighting
+from workers.ingest import IngestConfig, embeddings_only
+from workers.pipeline.loading import external_channel
+from workers.transport import agreement
+from workers.transport.celery_app import (
+    REDIS_ERRORS,
+    SILENCE_SECONDS,
+    TASK,
+    connect,
+    explain_outage,
+    make_celery,
+)
+from workers.transport.mailbox import Job, Lane, Result, lanes
+from workers.transport.presence import BEAT_SECONDS, Presence
+from workers.video.containers import is_clip
+
+CALL_SECONDS = 0.5
+"""While no worker has taken a sample, one is called this often."""
+TIDY_SECONDS = 1.0
+"""The longest wait for Redis to delete what would expire anyway."""
+NO_WORKER = "No worker is running. Start one with `dprime worker`."
+NO_REDIS = "Redis does not answer. Try again shortly."
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class RemoteIngest:
+    def __init__(self, config: IngestConfig, redis_url: str) -> None:
+        self._config = config
+        self._images, self._clips = lanes(config)
+        self._pending: Counter[str] = Counter()
+        self._blocking_redis = connect(redis_url)
+        self._redis = redis.asyncio.Redis.from_url(
+            redis_url,
+            # Each sample waits on a connection of its own.
+            max_connections=self._images.capacity + self._clips.capacity,
+            # On Python 3.11 the client's own timeout can swallow a cancellation, so `_run` has one.
+            socket_timeout=None,
+            socket_keepalive=True,
+        )
+        self._celery = make_celery(redis_url)
+        self._presence = Presence(self._blocking_redis, "replica")
+        self._threads = ThreadPoolExecutor(2, thread_name_prefix="dprime-remote")
+        self._called_at: dict[tuple[str, Lane], float] = {}
+        self._pool = Pool(())
+        self._queues: list[str] = []
+        """One entry for each live worker that has the right models."""
+        self._fault: tuple[str, str] | None = ("ingest_stopped", "The service is not running.")
+        self._watcher: asyncio.Task[None] | None = None
+
+    @property
+    def pending(self) -> int:
+        return self._pending.total()
+
+    @property
+    def ready(self) -> bool:
+        return self._fault is None
+
+    async def start(self, pinned: Mapping[str, str]) -> Pool:
+        """Waits for Redis and a first worker for as long as it takes."""
+        specs = read_pool_file(self._config.pool_file)
+        if all(spec.external for spec in specs):
+            self._pool, self._fault = Pool(tuple(map(external_channel, specs))), None
+            return self._pool
+        self._pool = await self._first_pool(specs, dict(pinned))
+        self._fault = await self._look_for_workers()
+        self._watcher = asyncio.create_task(self._watch())
+        return self._pool
+
+    async def embed(self, sample: Sample) -> list[Sighting]:
+        if self._fault is not None:
+            raise Unavailable(*self._fault)
+        if self._watcher is None:
+            raise embeddings_only()
+        lane = self._clips if is_clip(sample) else self._images
+        if self._pending[lane.name] >= lane.capacity:
+            raise Unavailable(
+                "queue_full", f"{lane.capacity} {lane.name} are waiting already. Try again shortly."
+            )
+        self._pending[lane.name] += 1
+        try:
+            result = await self._run(Job(self._redis, random.choice(self._queues), lane), sample)
+        finally:
+            self._pending[lane.name] -= 1
+        if isinstance(result, DprimeError):
+            raise result
+        return [_only(agreement.models_of(self._pool), sighting) for sighting in result]
+
+    async def close(self) -> None:
+        if self._watcher is not None:
+            self._watcher.cancel()
+            await asyncio.wait([self._watcher])
+        self._fault = ("ingest_stopped", "The service is stopping. Try again shortly.")
+        with suppress(*REDIS_ERRORS):
+            await asyncio.wait_for(self._in_thread(self._presence.leave), TIDY_SECONDS)
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        await self._redis.aclose()
+        self._blocking_redis.close()
+        self._celery.close()
+
+    async def _run(self, job: Job, sample: Sample) -> Result:
+        result = None
+        deadline = asyncio.timeout(job.lane.timeout)
+        try:
+            async with deadline, asyncio.timeout(SILENCE_SECONDS) as silence:
+                await job.post(sample)
+                await self._call_a_worker(job)
+                while (result := await job.result(CALL_SECONDS)) is None:
+                    silence.reschedule(asyncio.get_running_loop().time() + SILENCE_SECONDS)
+                    await self._follow_up(job)
+            return result
+        except redis.OutOfMemoryError:
+            return Unavailable("queue_full", "Redis is out of memory. Try again shortly.")
+        except (*REDIS_ERRORS, KombuError):  # TimeoutError is an OSError.
+            if deadline.expired():
+                late = f"The sample was not embedded in {job.lane.timeout:g} s. Try again shortly."
+                return Unavailable("ingest_timeout", late)
+            return Unavailable("redis_unavailable", NO_REDIS)
+        finally:
+            if result is None:
+                with suppress(*REDIS_ERRORS):
+                    await asyncio.wait_for(job.withdraw(), TIDY_SECONDS)
+
+    async def _call_a_worker(self, job: Job) -> None:
+        self._called_at[job.queue, job.lane] = time.monotonic()
+        send = partial(self._celery.send_task, queue=job.queue, expires=job.lane.timeout)
+        await self._in_thread(lambda: send(TASK, [job.lane.name]))
+
+    async def _follow_up(self, job: Job) -> None:
+        # It is not sent again: a sample that crashed one worker would crash the next.
+        if await job.is_lost():
+            raise Unavailable("worker_lost", "The sample's worker has stopped. Try again shortly.")
+        if job.worker is not None:
+            return
+        if job.queue not in self._queues:
+            raise Unavailable(*self._fault or ("no_worker", NO_WORKER))
+        # The last call may have gone to a worker that is busy, or has died.
+        if time.monotonic() - self._called_at[job.queue, job.lane] >= CALL_SECONDS:
+            await self._call_a_worker(job)
+
+    async def _first_pool(self, specs: list[ChannelSpec], pinned: dict[str, str]) -> Pool:
+        said = ""
+        while True:
+            try:
+                await self._in_thread(partial(self._presence.announce, pinned, None))
+                workers = await self._in_thread(partial(self._presence.cards, "worker"))
+                replicas = await self._in_thread(partial(self._presence.cards, "replica"))
+                if workers:
+                    return agreement.choose_pool(specs, pinned, workers, replicas)
+                news = "Waiting for a worker to load its models. Start one with `dprime worker`."
+            except REDIS_ERRORS as error:
+                news = explain_outage(error)
+            if news != said:
+                log.warning(said := news)
+            await asyncio.sleep(BEAT_SECONDS)
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            fault = await self._look_for_workers()
+            if fault != self._fault:
+                log.warning(fault[1] if fault else "Pictures can be embedded again.")
+            self._fault = fault
+
+    async def _look_for_workers(self) -> tuple[str, str] | None:
+        """Renew this replica's card and its list of workers. Returns what is wrong, if anything."""
+        models = agreement.models_of(self._pool)
+        pinned = {name: channel.backbone for name, channel in models.items()}
+        try:
+            async with asyncio.timeout(SILENCE_SECONDS):
+                await self._in_thread(partial(self._presence.announce, pinned, self._pool))
+                workers = await self._in_thread(partial(self._presence.cards, "worker"))
+        except REDIS_ERRORS:
+            self._queues = []
+            return "redis_unavailable", NO_REDIS
+        offers = [worker.pool for worker in workers if worker.pool]
+        self._queues = [
+            agreement.queue_of(offer)
+            for offer in offers
+            if not agreement.differences(self._pool, offer)
+        ]
+        if self._queues:
+            return None
+        if offers:
+            error = agreement.mismatch(agreement.differences(self._pool, offers[0]))
+            return error.code, error.detail
+        return "no_worker", NO_WORKER
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+
+def _only(channels: Mapping[str, object], sighting: Sighting) -> Sighting:
+    """A worker may have loaded more channels than this replica has."""
+
+    def kept(values: dict[str, T]) -> dict[str, T]:
+        return {name: value for name, value in values.items() if name in channels}
+
+    return dataclasses.replace(
+        sighting,
+        vectors=kept(sighting.vectors),
+        quality=kept(sighting.quality),
+        missing=kept(sighting.missing),
+    )
