@@ -1,0 +1,61 @@
+"""The limits on what enrichment keeps. The service and the evaluation both admit through here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from app.store import exemplars, reviews
+from app.store.log import Write
+from app.store.records import ExemplarRecord, ReviewRecord, digest_of
+from models.pool import Channel
+
+
+class Declined(Exception):
+    """Rolls the transaction back, which spares the disk."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Admissions:
+    channels: Mapping[str, Channel]
+    max_admitted: int
+    track_seconds: float
+
+    def add(self, write: Write, exemplar: ExemplarRecord) -> None:
+        """Admit a sighting as of its `created_at`. The person's oldest admission may make way."""
+        self.claim_track(write, exemplar, "admitted")
+        if exemplars.with_digest(write.connection, exemplar.identity_id, exemplar.digest):
+            raise Declined("duplicate")
+        expires_at = self._next_expiry(exemplar.vectors, exemplar.created_at)
+        exemplars.add(write, [replace(exemplar, source="admitted", expires_at=expires_at)])
+        exemplars.evict(write, exemplar.identity_id, keep=self.max_admitted)
+
+    def claim_track(self, write: Write, seen: ExemplarRecord | ReviewRecord, purpose: str) -> None:
+        """Trackers number their tracks for each camera, and start again in time."""
+        if seen.track_id is None:
+            return
+        claim = digest_of(repr((purpose, seen.camera, seen.track_id)).encode())
+        if reviews.is_claimed(write.connection, claim, seen.created_at):
+            raise Declined("same_track")
+        reviews.add_claim(write, claim, seen.created_at + self.track_seconds)
+
+    def expire(self, write: Write, now: float) -> bool:
+        """Drop vectors that are past their channel's `max_age`, such as yesterday's coat."""
+        due = exemplars.expiring(write.connection, now)
+        for exemplar in due:
+            kept = {
+                name: vector
+                for name, vector in exemplar.vectors.items()
+                if (end := self._next_expiry([name], exemplar.created_at)) is None or end > now
+            }
+            if kept:
+                expires_at = self._next_expiry(kept, exemplar.created_at)
+                exemplars.set_vectors(write, exemplar.id, kept, exemplar.quality, expires_at)
+            else:
+                exemplars.remove(write, [exemplar.id])
+        return bool(due)
+
+    def _next_expiry(self, names: Iterable[str], created_at: float) -> float | None:
+        ages = [self.channels[name].max_age for name in names if name in self.channels]
+        return min((created_at + age for age in ages if age is not None), default=None)
