@@ -20,6 +20,10 @@ class BadInput(DprimeError):
     status = 422
 
 
+class BadValue(BadInput, ValueError):
+    """An argument is wrong. Python callers expect a `ValueError` for that."""
+
+
 class TooLarge(BadInput):
     """The input is past a documented limit."""
 

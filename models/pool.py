@@ -1,7 +1,14 @@
 """The channels that a gallery uses, once their backbones are loaded."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from models.errors import BadValue
+from models.sample import Vector, unit
 
 FLOOR_GALLERY = 3
 """A floor is stated for a gallery of up to this many people."""
@@ -43,3 +50,46 @@ class Pool:
     @property
     def can_identify(self) -> bool:
         return any(not channel.supporting for channel in self.channels)
+
+
+def channel_named(channels: Mapping[str, Channel], name: str) -> Channel:
+    if name not in channels:
+        raise BadValue(
+            "unknown_channel",
+            f"There is no channel '{name}'. This gallery has: {', '.join(channels)}.",
+        )
+    return channels[name]
+
+
+def unit_vectors(
+    channels: Mapping[str, Channel], vectors: Mapping[str, ArrayLike]
+) -> dict[str, Vector]:
+    """Check each vector against its channel, and scale it to length 1.
+
+    Digests of the results are stored, so the arithmetic may not change by a bit.
+    """
+    return {name: _unit(channel_named(channels, name), each) for name, each in vectors.items()}
+
+
+def _unit(channel: Channel, numbers: ArrayLike) -> Vector:
+    expects = f"Channel '{channel.name}' expects {channel.dim} numbers"
+    try:
+        values = np.asarray(numbers, np.float64)
+    except (TypeError, ValueError) as error:
+        raise BadValue("wrong_dimension", f"{expects}, in a flat list or array.") from error
+    # A model's batch of one is a vector too.
+    if values.shape not in ((channel.dim,), (1, channel.dim)):
+        got = len(values) if values.ndim == 1 else f"the shape {values.shape}"
+        raise BadValue("wrong_dimension", f"{expects}, got {got}.")
+    values = values.ravel()
+    # `unit` copes with any magnitude, but takes several times as long as the usual case needs.
+    if 1e-100 < (length := math.hypot(*values.tolist())) < 1e100:
+        return (values / length).astype(np.float32)
+    peak = float(np.abs(values).max())
+    if not 0 < peak < np.inf:
+        code, fault = ("zero", "is all zeros") if peak == 0 else ("non_finite", "holds NaN or ±inf")
+        raise BadValue(
+            f"{code}_vector",
+            f"The vector for channel '{channel.name}' {fault}. Leave a missing channel out.",
+        )
+    return unit(values)
