@@ -1,6 +1,7 @@
 """Requests to a running service, with patience for one that is busy or restarting."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -9,8 +10,8 @@ from typing import Any, Self
 
 import httpx
 
-from app.cli.display import note, plain
 from app.settings import ClientSettings
+from app.words import plain
 from models.errors import BadInput, DprimeError, SetupError, Unavailable
 
 PATIENCE = 120.0
@@ -26,11 +27,18 @@ REFUSED_INPUT = (400, 413, 415, 422)
 class Client:
     """Several threads may use one at the same time."""
 
-    def __init__(self, url: str, key: str | None, patience: float = PATIENCE) -> None:
+    def __init__(
+        self,
+        url: str,
+        key: str | None,
+        patience: float = PATIENCE,
+        on_wait: Callable[[str], None] | None = None,
+    ) -> None:
+        """`on_wait` is told why, the first time that a request has to be sent again."""
         address = _address(url)
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
-        self._patience = patience
-        self._has_answered = self._has_waited = False
+        self._patience, self._on_wait = patience, on_wait
+        self._has_answered = False
         self._closed = Event()
         self._http = httpx.Client(
             base_url=self.url,
@@ -41,7 +49,7 @@ class Client:
         )
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def from_environment(cls, on_wait: Callable[[str], None]) -> Self:
         settings = ClientSettings()
         if settings.key is None:
             raise SetupError(
@@ -49,7 +57,7 @@ class Client:
                 "Set DPRIME_KEY to a key. The service shows an admin key at its first start; "
                 "if that is lost, run `dprime keys recover` on its machine.",
             )
-        return cls(settings.url, settings.key.get_secret_value())
+        return cls(settings.url, settings.key.get_secret_value(), on_wait=on_wait)
 
     def __enter__(self) -> Self:
         return self
@@ -88,9 +96,9 @@ class Client:
                 wait = _retry_after(response) or pause
             if self._closed.is_set() or time.monotonic() + wait > deadline:
                 raise fault
-            if not self._has_waited:
-                self._has_waited = True
-                note(f"Waiting for the service. {fault.detail}")
+            if on_wait := self._on_wait:
+                self._on_wait = None
+                on_wait(f"Waiting for the service. {fault.detail}")
             if self._closed.wait(wait):
                 raise fault
 

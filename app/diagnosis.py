@@ -16,12 +16,12 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, exc
 
-from app.cli.display import count, people
-from app.cli.stored import is_absent, place
 from app.connection import Client
 from app.settings import ClientSettings, Settings, load_settings
 from app.store import channels, exemplars, rows, tables
 from app.store.database import Database
+from app.store.location import is_absent, place
+from app.words import count, people
 from models.errors import DprimeError, SetupError, Unavailable
 from models.pool import Channel
 from models.pool_file import read_pool_file
@@ -99,10 +99,10 @@ def _misspelt_variables() -> Iterator[Finding]:
 
 def _database(settings: Settings, held: dict[str, Channel]) -> Iterator[Finding]:
     """Fills `held` with the channels in which the gallery has vectors."""
-    where = place(settings)
+    where = place(settings.database)
     if settings.database.startswith("sqlite"):
         yield from _disk(Path(where))
-    if is_absent(settings):
+    if is_absent(settings.database):
         yield Finding("database", "ok", f"None at {where} yet. `dprime serve` creates it.")
         return
     # Not `Database.open`, which would migrate it under a running service.
@@ -127,7 +127,7 @@ def _contents(connection: Connection, where: str, held: dict[str, Channel]) -> F
         return Finding("database", "problem", f"{where} is from a newer dprime. Upgrade this one.")
     if revision != known[0]:
         return Finding("database", "ok", f"{where} answers. The next start updates its tables.")
-    stored = channels.stored(connection)
+    stored = channels.by_name(connection)
     held |= {name: c for name, c in stored.items() if channels.is_held(connection, name)}
     sizes = [
         people(rows.count(connection, tables.identities)),

@@ -14,6 +14,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from dprime_client.contract.threshold import AdmissionRule, MethodName
 from models.errors import SetupError
 from workers.ingest import IngestConfig, Limits
 
@@ -43,9 +44,9 @@ class Settings(BaseSettings):
     monitor_key: SecretStr | None = None
 
     # Decisions and enrichment
-    method: Literal["default", "paper"] = "default"
+    method: MethodName = "default"
     target_fpir: float = Field(0.01, gt=0, lt=1)
-    admission: Literal["guarded", "score", "margin", "off"] = "guarded"
+    admission: AdmissionRule = "guarded"
     admission_threshold: float | None = None
     max_admitted: PositiveInt = 20
     max_reviews: PositiveInt = 1_000

@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dprime_client.contract.common import Box, Modality
+
 Vector = NDArray[np.float32]
 Framing = Literal["auto", "crop", "full"]
-Modality = Literal["rgb", "infrared"]
 
 
 def unit(vectors: ArrayLike) -> Vector:
@@ -19,20 +20,6 @@ def unit(vectors: ArrayLike) -> Vector:
     values = values / np.where(peak > 0, peak, 1)
     length = np.linalg.norm(values, axis=-1, keepdims=True)
     return (values / np.where(length > 0, length, 1)).astype(np.float32)
-
-
-@dataclass(frozen=True, slots=True)
-class Box:
-    """A rectangle in pixels of the upright image."""
-
-    x: int
-    y: int
-    width: int
-    height: int
-
-    @property
-    def area(self) -> int:
-        return self.width * self.height
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,8 @@ from app.api.observe import Observe
 from app.api.openapi import describe
 from app.api.problems import handle_problems
 from app.api.routes import enrichment, events, health, identify, identities, keys, profiles
+from app.assembly import Service
 from app.console.page import mount_console
-from app.service.core import Service
 
 DESCRIPTION = """Is this one of the people whom an operator enrolled, and if so, who?
 
@@ -31,7 +31,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    app.state.guard = Guard(service)
+    app.state.guard = Guard(service.keys, service.readiness, service.settings.rate_limit)
     # Routes are tried in order, so the busiest come first.
     for routes in (identify, identities, enrichment, profiles, events, keys, health):
         app.include_router(routes.router)

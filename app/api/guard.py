@@ -9,9 +9,11 @@ from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
 
 from app.api.problems import Refusal
-from app.service.core import Service
-from app.service.keys import digest_key, environment_keys
-from app.store.records import KeyRecord, Role
+from app.assembly import Service
+from app.replica.readiness import Readiness
+from app.service.keys import Keys, digest_key
+from app.store.records import KeyRecord
+from dprime_client.contract.keys import Role
 
 Roles = tuple[Role, ...]
 
@@ -35,17 +37,16 @@ class Caller:
 
 
 class Guard:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._environment = environment_keys(service.settings)
+    def __init__(self, keys: Keys, readiness: Readiness, rate: float) -> None:
+        self._keys, self._readiness, self._rate = keys, readiness, rate
         self._allowances: dict[str, tuple[float, float]] = {}
         """For each key: the requests it may still make at once, and when that was counted."""
 
-    def admit(self, authorization: str, roles: Roles) -> Caller:
+    def admit(self, authorization: str, roles: Roles) -> KeyRecord:
         scheme, _, secret = authorization.strip().partition(" ")
         if scheme.lower() != "bearer" or not secret:
             raise Refusal(401, "missing_key", "Send a key, as `Authorization: Bearer KEY`.")
-        key = self.find(digest_key(secret.strip()))
+        key = self._keys.find(digest_key(secret.strip()))
         if key is None:
             raise Refusal(
                 401, "invalid_key", "This key is unknown or revoked. Ask an admin for one."
@@ -57,18 +58,13 @@ class Guard:
                 f"This route needs the role {' or '.join(roles)}, and this key's is {key.role}.",
             )
         if "monitor" not in roles:  # metrics are needed most during an outage
-            self._service.require_current()
+            self._readiness.require_current()
         self._spend(key)
-        return Caller(self._service, key)
-
-    def find(self, digest: str) -> KeyRecord | None:
-        if key := self._environment.get(digest):
-            return key
-        return self._service.replica.keys.get(digest)
+        return key
 
     def _spend(self, key: KeyRecord) -> None:
         """A token bucket."""
-        if not (rate := self._service.settings.rate_limit):
+        if not (rate := self._rate):
             return
         now, full = time.monotonic(), max(1.0, rate * BURST_SECONDS)
         allowance, counted_at = self._allowances.get(key.id, (full, now))
@@ -90,8 +86,8 @@ class GuardedRoute(APIRoute):
         roles = tuple((self.openapi_extra or {})[ROLES_FIELD])
 
         async def guarded(request: Request) -> Response:
-            authorization = request.headers.get("authorization", "")
-            request.scope["caller"] = request.app.state.guard.admit(authorization, roles)
+            key = request.app.state.guard.admit(request.headers.get("authorization", ""), roles)
+            request.scope["caller"] = Caller(request.app.state.service, key)
             return await handle(request)
 
         return handle if roles == PUBLIC else guarded

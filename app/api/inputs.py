@@ -15,10 +15,9 @@ from pydantic_core import from_json
 
 from app.api import fields
 from app.api.fields import ChannelName, Expiry, File, Id, Metadata, Moment, Name, Note, Text, TopK
-from app.service.identify import Query
 from app.service.submissions import Submission
-from app.service.verdicts import Verdict
-from app.store.records import Role
+from dprime_client.contract.keys import Role
+from dprime_client.contract.sightings import Verdict
 from models.sample import Box, Framing, Modality, Sample
 
 MAX_BATCH = 256
@@ -65,6 +64,7 @@ class Options(Input):
         frames: list[bytes] | None = None,
         silhouettes: list[bytes] | None = None,
         embeddings: dict[str, list[float]] | None = None,
+        **asking: Any,
     ) -> Submission:
         sample = None
         if frames:
@@ -79,6 +79,7 @@ class Options(Input):
             camera=self.camera,
             track_id=self.track_id,
             captured_at=self.captured_at,
+            **asking,
         )
 
 
@@ -103,9 +104,9 @@ class SampleIn(Options):
             raise ValueError("Expected frames beside the silhouettes")
         return self
 
-    def submission(self) -> Submission:
+    def submission(self, **asking: Any) -> Submission:
         frames = self.frames if self.image is None else [self.image]
-        return self._submission(frames, self.silhouettes, self.embeddings)
+        return self._submission(frames, self.silhouettes, self.embeddings, **asking)
 
 
 class Asking(Input):
@@ -116,8 +117,8 @@ class Asking(Input):
 class QueryIn(Asking, SampleIn):
     """One sample: exactly one of `image`, `frames` and `embeddings`."""
 
-    def query(self) -> Query:
-        return Query(self.submission(), self.top_k, self.admit)
+    def query(self) -> Submission:
+        return self.submission(top_k=self.top_k, admit=self.admit)
 
 
 class BatchIn(Input):
@@ -219,8 +220,8 @@ class SampleForm(Options):
 class QueryForm(Asking, SampleForm):
     """Several files are the frames of one tracklet."""
 
-    def query(self) -> Query:
-        return Query(self._submission(self.file, self.silhouettes), self.top_k, self.admit)
+    def query(self) -> Submission:
+        return self._submission(self.file, self.silhouettes, top_k=self.top_k, admit=self.admit)
 
 
 class SamplesForm(SampleForm):

@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from app.api import problems
 from app.api.guard import PUBLIC, ROLES_FIELD, Roles
+from dprime_client.contract.common import Problem
 from models.pool import Pool
 
 ERRORS = {
@@ -48,7 +49,7 @@ def operation(
         content = {kind: {"schema": _refer(model)} for kind, model in formats.items() if model}
         extra["requestBody"] = {"required": True, "content": content}
         statuses |= {400, 413, 415}
-    problem = {problems.MEDIA_TYPE: {"schema": _refer(problems.Problem)}}
+    problem = {problems.MEDIA_TYPE: {"schema": _refer(Problem)}}
     responses = {s: {"description": ERRORS[s], "content": problem} for s in sorted(statuses)}
     if gives is not None:
         responses[200] = {"content": {gives: {}}}

@@ -7,10 +7,10 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
 from app.api.fields import MAX_DEPTH
+from dprime_client.contract.common import Problem
 from models.errors import BadInput, DprimeError
 
 MEDIA_TYPE = "application/problem+json"
@@ -27,18 +27,6 @@ ROUTING = {
 }
 
 
-class Problem(BaseModel):
-    """Some have further members, such as `skipped` and `boxes`."""
-
-    model_config = ConfigDict(extra="allow")
-
-    type: str
-    title: str
-    status: int
-    code: str = Field(description="Stable, for programs.")
-    detail: str = Field(description="The cause and the remedy, for people.")
-
-
 class Refusal(DprimeError):
     """An error of HTTP itself, such as a missing key."""
 
@@ -47,15 +35,15 @@ class Refusal(DprimeError):
         self.status = status
 
 
-def document(error: DprimeError) -> dict[str, Any]:
-    return {
+def document(error: DprimeError) -> Problem:
+    return Problem(
+        type="about:blank",
+        title=HTTPStatus(error.status).phrase,
+        status=error.status,
+        code=error.code,
+        detail=error.detail,
         **error.extra,
-        "type": "about:blank",
-        "title": HTTPStatus(error.status).phrase,
-        "status": error.status,
-        "code": error.code,
-        "detail": error.detail,
-    }
+    )
 
 
 def invalid(faults: Sequence[Mapping[str, Any]]) -> DprimeError:
@@ -77,7 +65,7 @@ def invalid(faults: Sequence[Mapping[str, Any]]) -> DprimeError:
 
 def _respond(error: DprimeError, headers: Mapping[str, str] | None = None) -> JSONResponse:
     headers = headers or HEADERS.get(error.status)
-    return JSONResponse(document(error), error.status, headers, MEDIA_TYPE)
+    return JSONResponse(document(error).model_dump(), error.status, headers, MEDIA_TYPE)
 
 
 def handle_problems(app: FastAPI) -> None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from app.api.app import create_app
-from app.service.core import Service
+from app.assembly import Service
 from models.errors import SetupError
 
 GRACE_SECONDS = 10
@@ -48,7 +48,7 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         super().__init__(config)
-        self._service = service
+        self._events = service.events
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -59,5 +59,5 @@ class Server(uvicorn.Server):
         yield
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._service.closing = True  # ends the event streams, which would be waited for
+        self._events.closing = True  # ends the event streams, which would be waited for
         await super().shutdown(sockets)

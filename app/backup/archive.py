@@ -22,11 +22,12 @@ from app.backup.archive_format import (
     member,
     to_line,
 )
-from app.service.errors import Conflict
 from app.store import bulk, channels, epochs, events, log, rows, tables
 from app.store.database import Database
 from app.store.log import Write
 from app.store.records import EpochRecord, EventRecord, IdentityRecord
+from dprime_client.contract.events import ArchiveDetails
+from models.errors import Conflict
 from models.pool import Channel
 
 Advance = Callable[[int], None]
@@ -63,7 +64,9 @@ def export(connection: Connection, file: IO[bytes], advance: Advance) -> Manifes
 
 
 def record_export(database: Database, manifest: Manifest) -> None:
-    event = EventRecord(kind="export", details={"identities": manifest.rows["identities"]})
+    event = EventRecord(
+        kind="export", details=ArchiveDetails(identities=manifest.rows["identities"])
+    )
     with database.begin() as connection:
         events.append(connection, [event])
 
@@ -98,7 +101,7 @@ def restore(database: Database, archive: Archive, with_keys: bool, advance: Adva
             epochs.discard(write)
             for table in TABLES[2:]:
                 _restore_table(write, table, read(table), with_keys)
-            details = {"identities": archive.counts["identities"]}
+            details = ArchiveDetails(identities=archive.counts["identities"])
             events.append(write.connection, [EventRecord(kind="restore", details=details)])
     except (exc.IntegrityError, exc.DataError):
         raise archive.damaged("its records contradict each other") from None
@@ -133,7 +136,7 @@ def _require_empty(connection: Connection) -> None:
 
 
 def _restore_channels(write: Write, archived: list[Channel]) -> Restored:
-    stored = channels.stored(write.connection)
+    stored = channels.by_name(write.connection)
     channels.save(write, archived)
     replaced = [c.name for c in archived if not channels.same_model(c, stored.get(c.name, c))]
     return Restored(archived, replaced)

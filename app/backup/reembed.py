@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
-from app.service.errors import Conflict
 from app.store import channels, events, exemplars, identities, pictures, rows, tables
 from app.store.database import Database
 from app.store.log import Write
 from app.store.records import EventRecord, ExemplarRecord, IdentityRecord
-from models.errors import BadInput, DprimeError, SetupError
+from dprime_client.contract.events import ReembedDetails
+from models.errors import BadInput, Conflict, DprimeError, SetupError
 from models.pool import Channel, Pool
 from models.pool_file import EXTERNAL
 from models.sample import Sample, Sighting
@@ -34,7 +34,7 @@ class Move:
 
     @classmethod
     def plan(cls, connection: Connection, pool: Pool, dropped: Iterable[str] = ()) -> "Move":
-        move = cls(channels.stored(connection), pool, frozenset(dropped))
+        move = cls(channels.by_name(connection), pool, frozenset(dropped))
         if not pool.can_identify:
             advice = " ".join(pool.warnings) or "Add one that is not `supporting`."
             raise SetupError(
@@ -168,9 +168,10 @@ class Reembedding:
             channels.save(write, self.move.pool.channels)
             self._rewrite_exemplars(write)
             self._remove_useless_non_members(write)
-            details = {
-                name: sorted(getattr(self.move, name)) for name in ("added", "changed", "dropped")
-            }
+            added, changed, dropped = self.move.added, self.move.changed, self.move.dropped
+            details = ReembedDetails(
+                added=sorted(added), changed=sorted(changed), dropped=sorted(dropped)
+            )
             events.append(write.connection, [EventRecord(kind="reembed", details=details)])
 
     def _only_person(self, found: list[Sighting] | DprimeError) -> Sighting:
@@ -197,7 +198,7 @@ class Reembedding:
         return not exemplar.vectors and exemplar.id not in self._sourced
 
     def _require_unchanged(self, connection: Connection) -> None:
-        is_same_pool = channels.stored(connection) == self.move.stored
+        is_same_pool = channels.by_name(connection) == self.move.stored
         if not (is_same_pool and _trusted_ids(connection) <= self._trusted):
             raise Conflict(
                 "gallery_changed",

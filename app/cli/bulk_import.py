@@ -6,15 +6,16 @@ from typing import Annotated
 
 import typer
 
-from app.cli.display import AsJson, count, note, people, progress, say, show_json, show_table
+from app.cli.display import AsJson, note, progress, say, show_json, show_table
 from app.cli.remarks import is_report, show_remarks, totals, write_remarks
 from app.connection import Client
-from app.importing.entries import Intake, Person
+from app.importing.entries import Enrollee, Intake
 from app.importing.journal import Journal
 from app.importing.manifest import TITLES, Layout, read_manifest
 from app.importing.sending import Outcome, send
 from app.importing.sheet import DateOrder
 from app.importing.sources import Subfolders, is_pack, read_folders, read_pack
+from app.words import count, people
 from models.errors import BadInput, Unavailable
 
 cli = typer.Typer(add_completion=False)
@@ -86,7 +87,7 @@ def bulk_import(
     if skipped.exists() and not is_report(skipped):
         raise BadInput("file_exists", f"{skipped} is another file. Choose a new --skipped path.")
 
-    with Client.from_environment() as client:
+    with Client.from_environment(on_wait=note) as client:
         outcome, enrolled = _run(client, intake, Journal(source, client.url), jobs)
     _show_outcome(outcome, enrolled, as_json)
     if outcome.skipped or outcome.warnings:
@@ -115,7 +116,7 @@ def _run(client: Client, intake: Intake, journal: Journal, jobs: int) -> tuple[O
         note(f"Resuming: an earlier run finished {people(len(journal))}.", style="")
     whole, enrolled = Outcome(skipped=list(intake.skipped)), set()
 
-    def enrol(person: Person) -> Outcome:
+    def enrol(person: Enrollee) -> Outcome:
         mark, outcome = journal.mark(person), Outcome()
         if journal.is_done(client, person, mark):
             advance(len(person.entries))

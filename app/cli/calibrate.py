@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from app.cli import options
-from app.cli.display import AsJson, count, progress, say, show_json
+from app.cli.display import AsJson, note, progress, say, show_json
 from app.cli.remarks import show_remarks, totals
 from app.connection import Client
 from app.importing.entries import Entry, photo_entries
 from app.importing.files import require_files
 from app.importing.sending import Outcome, send
 from app.importing.sources import is_pack, read_strangers
+from app.words import count
 
 cli = typer.Typer(add_completion=False)
 
@@ -35,7 +36,7 @@ def calibrate(
     """Add samples of people who are known not to be enrolled."""
     entries = _entries(paths or [], options.given(framing=framing, modality=modality))
     outcome = Outcome()
-    with Client.from_environment() as client:
+    with Client.from_environment(on_wait=note) as client:
         before = client.get("/calibration")
         if clear:
             client.request("DELETE", "/calibration")

@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -15,10 +14,11 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 from rich.text import Text
 
+from app.words import plain
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")]
 
 UNWRAPPED = 10_000
-_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 # A name must not end a command whose output goes to a pipe in a narrow code page, as on Windows.
 if isinstance(sys.stdout, io.TextIOWrapper):
@@ -26,16 +26,6 @@ if isinstance(sys.stdout, io.TextIOWrapper):
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-
-def plain(value: object) -> str:
-    """Spell out whatever would move the cursor, break the line or reorder it."""
-
-    def is_unsafe(character: str) -> bool:
-        kind, direction = unicodedata.category(character), unicodedata.bidirectional(character)
-        return kind in ("Cc", "Cs", "Zl", "Zp") or direction in _REORDERING
-
-    return "".join(ascii(c)[1:-1] if is_unsafe(c) else c for c in str(value))
 
 
 def say(text: str, style: str = "") -> None:
@@ -58,14 +48,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def show_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
-def people(number: int) -> str:
-    return count(number, "person", "people")
 
 
 @contextmanager

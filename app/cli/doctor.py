@@ -7,8 +7,9 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
-from app.cli.display import AsJson, count, err, out, plain, say, show_json
-from app.cli.stored import Data, PoolFile
+from app.cli.display import AsJson, err, out, say, show_json
+from app.cli.options import Data, PoolFile
+from app.words import count, plain
 
 cli = typer.Typer(add_completion=False)
 

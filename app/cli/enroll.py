@@ -6,19 +6,22 @@ from typing import Annotated, Any
 import typer
 
 from app.cli import options
-from app.cli.display import AsJson, plain, say, show_json
+from app.cli.display import AsJson, note, say, show_json
 from app.cli.remarks import show_remarks, totals
 from app.connection import Client
 from app.importing.entries import photo_entries
 from app.importing.files import require_files
 from app.importing.sending import Outcome, send
 from app.importing.sheet import read_date
+from app.words import plain
 
 cli = typer.Typer(add_completion=False)
 
 
 @cli.command()
+@options.with_sample_options
 def enroll(
+    about: options.SampleOptions,
     identity: Annotated[str, typer.Argument(help="Your key for them, such as a badge number.")],
     paths: options.Paths,
     name: Annotated[str | None, typer.Option(help="Two people may share one.")] = None,
@@ -29,11 +32,6 @@ def enroll(
     metadata: Annotated[
         str | None, typer.Option(metavar="JSON", help="An object to keep with them.")
     ] = None,
-    box: options.BoxOption = None,
-    tracklet: options.Tracklet = False,
-    framing: options.FramingOption = None,
-    modality: options.ModalityOption = None,
-    camera: options.Camera = None,
     as_json: AsJson = False,
 ) -> None:
     """Enrol a person from photos or clips."""
@@ -41,11 +39,10 @@ def enroll(
     fields: dict[str, Any] = {"identity": identity}
     fields |= options.given(name=name, consent=consent, expires_at=expires_at)
     fields |= {} if metadata is None else {"metadata": _object(metadata)}
-    about = options.given(box=box, framing=framing, modality=modality, camera=camera)
-    entries = photo_entries(require_files(paths), about, tracklet)
+    entries = photo_entries(require_files(paths), about.form, about.tracklet)
 
     outcome = Outcome()
-    with Client.from_environment() as client:
+    with Client.from_environment(on_wait=note) as client:
         for part in send(client, "/enroll", fields, entries):
             outcome.add(part)
     accepted = [reply for reply in outcome.replies if "id" in reply]

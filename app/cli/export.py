@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from app.cli.display import AsJson, count, note, people, progress, show_json
+from app.cli.display import AsJson, note, progress, show_json
+from app.cli.options import Data
 from app.cli.private_file import private_file
-from app.cli.stored import Data, existing_database, place
+from app.words import count, people
 from models.errors import BadInput
 
 cli = typer.Typer(add_completion=False)
@@ -30,6 +31,7 @@ def export(
     """Write the gallery, keys and events to an archive. The service may be running."""
     from app.backup import archive as archives
     from app.settings import load_settings
+    from app.store.location import existing_database, place
 
     is_piped = str(archive) == "-"
     if not is_piped:
@@ -38,7 +40,7 @@ def export(
         raise typer.BadParameter("- needs a pipe, and no --json", param_hint="ARCHIVE")
 
     settings = load_settings(data=data)
-    with existing_database(settings) as database:
+    with existing_database(settings.database, settings.database_timeout) as database:
         with (
             nullcontext(sys.stdout.buffer) if is_piped else private_file(archive) as file,
             database.read() as connection,
@@ -53,7 +55,7 @@ def export(
     held = (
         f"{people(manifest.rows['identities'])} and {count(manifest.rows['exemplars'], 'exemplar')}"
     )
-    note(f"Exported {held} from {place(settings)}.", "green")
+    note(f"Exported {held} from {place(settings.database)}.", "green")
     note("The archive holds biometric records, unencrypted, and erasures do not reach it.")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from app.cli import options
-from app.cli.display import AsJson, progress, say, show_json, show_table
+from app.cli.display import AsJson, note, progress, say, show_json, show_table
 from app.connection import Client
 from app.importing.entries import Entry, photo_entries
 from app.importing.files import require_files
@@ -22,28 +22,24 @@ QUICK = 3
 
 
 @cli.command()
+@options.with_sample_options
 def identify(
+    about: options.SampleOptions,
     paths: options.Paths,
     admit: Annotated[
         bool,
         typer.Option("--admit", help="Let the sightings enrich the gallery, as a camera's do."),
     ] = False,
     top_k: Annotated[int, typer.Option(min=1, max=100, help="Candidates in the JSON.")] = 3,
-    box: options.BoxOption = None,
-    tracklet: options.Tracklet = False,
-    framing: options.FramingOption = None,
-    modality: options.ModalityOption = None,
-    camera: options.Camera = None,
     as_json: AsJson = False,
 ) -> None:
     """Say who is in each photo or clip."""
-    about = options.given(box=box, framing=framing, modality=modality, camera=camera)
-    about |= {"admit": str(admit), "top_k": str(top_k)}
-    entries = photo_entries(require_files(paths, deep=True), about, tracklet)
+    form = about.form | {"admit": str(admit), "top_k": str(top_k)}
+    entries = photo_entries(require_files(paths, deep=True), form, about.tracklet)
 
     answers = []
     bar = progress("Identifying", len(entries)) if len(entries) > QUICK else nullcontext(None)
-    with Client.from_environment() as client, bar as advance:
+    with Client.from_environment(on_wait=note) as client, bar as advance:
         for entry in entries:
             answers.append({"file": entry.origin, **_ask(client, entry)})
             if advance:

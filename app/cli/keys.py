@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.display import AsJson, note, plain, say, show_json, show_table
-from app.cli.stored import Data, existing_database
+from app.cli.display import AsJson, note, say, show_json, show_table
+from app.cli.options import Data
 from app.connection import Client
-from app.store.records import Role
+from app.words import plain
+from dprime_client.contract.keys import Role
 from models.errors import BadInput
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, help="Make, list and revoke keys.")
@@ -20,7 +21,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key. It is shown this once."""
-    with Client.from_environment() as client:
+    with Client.from_environment(on_wait=note) as client:
         key = client.request("POST", "/keys", repeatable=False, json={"name": name, "role": role})
     _show_new(key, as_json)
 
@@ -28,7 +29,7 @@ def create(
 @cli.command("list")
 def list_keys(as_json: AsJson = False) -> None:
     """Show every stored key, without its secret."""
-    with Client.from_environment() as client:
+    with Client.from_environment(on_wait=note) as client:
         keys = client.get("/keys")["items"]
     if as_json:
         show_json(keys)
@@ -40,7 +41,7 @@ def list_keys(as_json: AsJson = False) -> None:
 @cli.command()
 def revoke(key: Annotated[str, typer.Argument(help="Its id, or its name.")]) -> None:
     """Stop a key from working, at once."""
-    with Client.from_environment() as client:
+    with Client.from_environment(on_wait=note) as client:
         keys = client.get("/keys")["items"]
         found = [each for each in keys if key in (each["id"], each["name"])]
         if len(found) != 1:
@@ -57,18 +58,17 @@ def revoke(key: Annotated[str, typer.Argument(help="Its id, or its name.")]) -> 
 @cli.command()
 def recover(data: Data = None, as_json: AsJson = False) -> None:
     """Make an admin key without having one. It needs access to the database itself."""
-    from app.service.keys import mint_key
+    from app.service import keys
     from app.settings import load_settings
-    from app.store import events, keys
-    from app.store.records import EventRecord
+    from app.store.location import existing_database
 
-    key, secret = mint_key("recovered admin key", "admin")
-    details = {"key_id": key.id, "role": key.role}
-    event = EventRecord(kind="create_key", reason="recovered", details=details)
-    with existing_database(load_settings(data=data)) as database, database.write() as write:
-        keys.add(write, key)
-        events.append(write.connection, [event])
-    _show_new({"id": key.id, "name": key.name, "role": key.role, "key": secret}, as_json)
+    settings = load_settings(data=data)
+    with (
+        existing_database(settings.database, settings.database_timeout) as database,
+        database.write() as write,
+    ):
+        key = keys.recover(write)
+    _show_new(key.model_dump(mode="json"), as_json)
     note("The lost key still works. Revoke it with `dprime keys revoke`.")
 
 

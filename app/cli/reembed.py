@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.cli.display import AsJson, count, note, people, progress, say, show_json, show_table
-from app.cli.stored import Data, PoolFile, existing_database
+from app.cli.display import AsJson, note, progress, say, show_json, show_table
+from app.cli.options import Data, PoolFile
+from app.words import count, people
 from models.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
@@ -34,10 +35,11 @@ def reembed(
     """Move the gallery to this pool's models, and list who must be enrolled again."""
     from app.backup.reembed import Move, Reembedding
     from app.settings import load_settings
+    from app.store.location import existing_database
     from workers.pipeline.embedder import Embedder
 
     settings = load_settings(data=data, pool=pool)
-    with existing_database(settings) as database:
+    with existing_database(settings.database, settings.database_timeout) as database:
         note("Loading the models…", style="")
         embedder = Embedder(settings.ingest)
         for warning in embedder.pool.warnings:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from app.api import spreadsheet
-from app.cli.display import count, plain, say
+from app.cli.display import say
 from app.cli.private_file import private_file
 from app.importing.entries import Remark
 from app.importing.sending import Outcome
+from app.words import count, plain
 
 
 def totals(outcome: Outcome) -> str:

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.display import AsJson, count, note, people, progress, say, show_json
-from app.cli.stored import Data, place
+from app.cli.display import AsJson, note, progress, say, show_json
+from app.cli.options import Data
+from app.words import count, people
 
 cli = typer.Typer(add_completion=False)
 
@@ -30,6 +31,7 @@ def restore(
     from app.backup.archive_format import Archive
     from app.settings import load_settings
     from app.store.database import Database
+    from app.store.location import place
 
     settings = load_settings(data=data)
     restored = None
@@ -54,7 +56,7 @@ def restore(
     elif restored is None:
         say(f"The archive is whole. It holds {held}, as of {made}.", "green")
     else:
-        say(f"Restored {held} into {place(settings)}.", "green")
+        say(f"Restored {held} into {place(settings.database)}.", "green")
         models = ", ".join(f"{channel.name} ({channel.backbone})" for channel in restored.channels)
         say(f"Serve it with the same settings and pool: {models or 'any'}.")
         say(f"Erasures and revocations made after {made} must be made again.")

@@ -5,16 +5,18 @@ import logging
 import signal
 import socket
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 from rich.markup import escape
 
+from app.cli.options import Data, PoolFile
+
 if TYPE_CHECKING:
-    from app.service.core import Service
+    from app.gallery.gallery import Gallery
     from app.settings import Settings
+    from models.pool import Pool
 
 cli = typer.Typer(add_completion=False)
 
@@ -25,10 +27,8 @@ SHORT_KEY = 16
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 8000,
-    data: Annotated[
-        Path | None, typer.Option(help="The folder for the database.", show_default="./data")
-    ] = None,
-    pool: Annotated[Path | None, typer.Option(help="A TOML file that names the channels.")] = None,
+    data: Data = None,
+    pool: PoolFile = None,
 ) -> None:
     """Run the service: the API, its docs and the console."""
     import asyncio
@@ -52,8 +52,7 @@ def serve(
 
 async def _serve(settings: "Settings", listener: socket.socket) -> None:
     from app.api.server import Server
-    from app.service.keys import make_first_key
-    from app.service.lifecycle import open_service
+    from app.assembly import open_service
 
     console = Console(soft_wrap=True, highlight=False)
     console.print("Loading the models and the gallery…")
@@ -64,8 +63,9 @@ async def _serve(settings: "Settings", listener: socket.socket) -> None:
         gc.freeze()
         gc.enable()
         listener.listen()
-        _show_channels(console, service)
-        _show_key(console, settings, await make_first_key(service))
+        _show_channels(console, service.pool, service.profiles.warnings)
+        _show_gallery(console, service.mirror.gallery)
+        _show_key(console, settings, await service.keys.create_first())
         console.print(f"Serving on [bold]{_address(listener)}[/] (the API's docs are at /docs)")
         await server.serve([listener])
 
@@ -75,24 +75,27 @@ def _address(listener: socket.socket) -> str:
     return escape(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
 
 
-def _show_channels(console: Console, service: "Service") -> None:
-    width = max((len(channel.name) for channel in service.pool.channels), default=0)
-    for channel in service.pool.channels:
+def _show_channels(console: Console, pool: "Pool", warnings: list[str]) -> None:
+    width = max((len(channel.name) for channel in pool.channels), default=0)
+    for channel in pool.channels:
         facts = [channel.backbone, f"{channel.dim} numbers"]
         facts += ["supporting"] if channel.supporting else []
         facts += [f"floor {channel.floor:g}"] if channel.floor is not None else []
         console.print(f"  [bold]{escape(channel.name.ljust(width))}[/]  {escape(', '.join(facts))}")
         if channel.note:
             console.print(f"  {'':{width}}  [dim]{escape(channel.note)}[/]")
-    for warning in service.warnings:
+    for warning in warnings:
         console.print(f"[yellow]Warning:[/] {escape(warning)}")
-    if not service.pool.can_identify:
+    if not pool.can_identify:
         console.print("[red]Not ready:[/] no channel can identify people.")
-    summary, settings = service.gallery.summary(), service.settings
+
+
+def _show_gallery(console: Console, gallery: "Gallery") -> None:
+    summary, policy = gallery.summary(), gallery.policy
     console.print(
         f"{summary.identities:,} people, {summary.exemplars:,} exemplars. "
-        f"Method {settings.method}, target FPIR {settings.target_fpir:g}, "
-        f"admission {settings.admission}."
+        f"Method {policy.method}, target FPIR {policy.target_fpir:g}, "
+        f"admission {policy.admission}."
     )
 
 

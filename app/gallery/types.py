@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
+from dprime_client.contract.enrolment import CautionCode
+from dprime_client.contract.people import Profile as Profile
+from dprime_client.contract.results import ChannelMatch, Reason
+from dprime_client.contract.sightings import Source
+from dprime_client.contract.threshold import AdmissionRule, MethodName
 from models.sample import Vector
-
-Source = Literal["enrolled", "confirmed", "admitted"]
-MethodName = Literal["default", "paper"]
-AdmissionRule = Literal["guarded", "score", "margin", "off"]
-Reason = Literal["match", "unknown_person", "unusable_sample", "empty_gallery", "gallery_too_small"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +42,6 @@ class Denial:
 
     identity_id: str
     vectors: dict[str, Vector]
-
-
-@dataclass(frozen=True, slots=True)
-class ChannelMatch:
-    similarity: float
-    """The raw cosine."""
-    weight: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,20 +84,10 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
-class Profile:
-    """Empty, with no tail, while the gallery is too small to be calibrated."""
-
-    dprime: dict[str, float]
-    weights: dict[str, float]
-    tail_mean: float | None
-    tail_std: float | None
-
-
-@dataclass(frozen=True, slots=True)
 class Caution:
     """Something that an operator should know about a sample or an identity."""
 
-    code: Literal["looks_like_other", "unlike_self", "weakly_enrolled"]
+    code: CautionCode
     other_identity_id: str | None = None
 
 

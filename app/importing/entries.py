@@ -33,7 +33,7 @@ class Remark(BaseModel):
 
 
 @dataclass
-class Person:
+class Enrollee:
     identity: str
     facts: dict[str, Any] = field(default_factory=dict)
     entries: list[Entry] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Person:
 class Intake:
     """Everything that was read from a folder, a manifest or a pack."""
 
-    people: list[Person] = field(default_factory=list)
+    people: list[Enrollee] = field(default_factory=list)
     skipped: list[Remark] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """How the source was understood, where the operator may have meant something else."""

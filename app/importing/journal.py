@@ -14,7 +14,7 @@ from threading import Lock
 import typer
 
 from app.connection import Client
-from app.importing.entries import Person
+from app.importing.entries import Enrollee
 from app.importing.files import clean
 from app.importing.sending import Outcome
 from models.errors import DprimeError
@@ -35,7 +35,7 @@ class Journal:
     def __len__(self) -> int:
         return len(self._done)
 
-    def mark(self, person: Person) -> str:
+    def mark(self, person: Enrollee) -> str:
         """Changes if anything that would be sent for this person does."""
         samples = [
             (entry.origin, entry.options, [_version(f) for f in entry.files or [self._source]])
@@ -43,7 +43,7 @@ class Journal:
         ]
         return _digest(person.identity, person.facts, samples)
 
-    def is_done(self, client: Client, person: Person, mark: str) -> bool:
+    def is_done(self, client: Client, person: Enrollee, mark: str) -> bool:
         """The service has the last word: the person may have been erased since."""
         if mark not in self._done:
             return False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
 from app.importing import sheet
-from app.importing.entries import Entry, Intake, Person, Remark
+from app.importing.entries import Enrollee, Entry, Intake, Remark
 from app.importing.files import Locator, files_under, fold
 from models.errors import BadInput
 
@@ -168,7 +168,7 @@ def _gather(photos: list[_Photo], locator: Locator, intake: Intake) -> None:
             spellings[found[photo.written]].add(fold(str(path)))
 
     for identity, own in by_person.items():
-        person = Person(identity)
+        person = Enrollee(identity)
         for photo in own:
             try:
                 person.facts = person.facts or _facts(own)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from app.importing.entries import Entry, Intake, Person, Remark, photo_entries
+from app.importing.entries import Enrollee, Entry, Intake, Remark, photo_entries
 from app.importing.files import clean, contents, files_under
 from models.errors import BadInput
 
@@ -19,7 +19,7 @@ SUBFOLDER = (
 def read_folders(root: Path, subfolders: Subfolders = "skip") -> Intake:
     """Each folder's name is an identity. Two spellings of one name are one person."""
     intake = Intake()
-    people: dict[str, Person] = {}
+    people: dict[str, Enrollee] = {}
     for path in contents(root):
         if not path.is_dir():
             intake.skipped.append(Remark(sample=str(path), reason="loose_file", detail=LOOSE))
@@ -34,7 +34,7 @@ def read_folders(root: Path, subfolders: Subfolders = "skip") -> Intake:
             for at, why, how in faults
         ]
         if entries:
-            people.setdefault(identity, Person(identity)).entries.extend(entries)
+            people.setdefault(identity, Enrollee(identity)).entries.extend(entries)
     intake.people = list(people.values())
     return intake
 
@@ -66,11 +66,11 @@ def read_pack(path: Path) -> Intake:
     from app.evaluation.pack import load_pack
 
     pack = load_pack(path)
-    people: dict[str, Person] = {}
+    people: dict[str, Enrollee] = {}
     for row in (pack.split == "gallery").nonzero()[0].tolist():
         identity = clean(str(pack.identity[row]))
         entry = Entry(f"row {row}", row=(pack, row))
-        people.setdefault(identity, Person(identity)).entries.append(entry)
+        people.setdefault(identity, Enrollee(identity)).entries.append(entry)
     return Intake(list(people.values()))
 
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from app.gallery.types import Staleness
 from app.metrics import Metrics
+from app.replica.async_database import AsyncDatabase
 from app.replica.background import Threads
-from app.replica.mirror import Replica
-from app.replica.transactions import Storage
+from app.replica.mirror import Mirror
 from app.store import epochs
 from app.store.records import EpochRecord, new_id
 from models.errors import Unavailable
@@ -20,9 +20,13 @@ LEASE_SECONDS = 15.0
 
 class EpochBuilder:
     def __init__(
-        self, replica: Replica, storage: Storage, metrics: Metrics, announce: Callable[[], None]
+        self,
+        mirror: Mirror,
+        database: AsyncDatabase,
+        metrics: Metrics,
+        announce: Callable[[], None],
     ) -> None:
-        self._replica, self._storage, self._metrics = replica, storage, metrics
+        self._mirror, self._database, self._metrics = mirror, database, metrics
         self._announce = announce
         self._holder = new_id()
         self._building = asyncio.Lock()
@@ -31,14 +35,14 @@ class EpochBuilder:
     async def refresh(self) -> None:
         """Return once an epoch that covers every committed change is live."""
         async with self._building:
-            await self._replica.catch_up()
+            await self._mirror.catch_up()
             await self._rebuild()
 
     async def refresh_if_urgent(self) -> None:
-        if self._replica.staleness is Staleness.URGENT:
+        if self._mirror.staleness is Staleness.URGENT:
             async with self._building:
                 # Writers that waited here together are all served by the first one's build.
-                if self._replica.staleness is Staleness.URGENT:
+                if self._mirror.staleness is Staleness.URGENT:
                     await self._rebuild()
 
     async def maintain(self) -> None:
@@ -49,12 +53,12 @@ class EpochBuilder:
         renewal = asyncio.create_task(self._keep_lease())
         try:
             async with self._building:
-                await self._replica.catch_up()
+                await self._mirror.catch_up()
                 if self._is_due():
                     await self._rebuild()
         finally:
             renewal.cancel()
-        await self._storage.begin(epochs.release_lease, self._holder)
+        await self._database.begin(epochs.release_lease, self._holder)
         # A gallery that never stops changing must not keep a core busy all the time.
         await asyncio.sleep(time.monotonic() - started)
 
@@ -62,28 +66,28 @@ class EpochBuilder:
         self._thread.close()
 
     def _is_due(self) -> bool:
-        replica = self._replica
-        is_stale = replica.staleness is not Staleness.FRESH and not replica.is_installing
-        return is_stale or not replica.epoch_is_stored
+        mirror = self._mirror
+        is_stale = mirror.staleness is not Staleness.FRESH and not mirror.is_installing
+        return is_stale or not mirror.epoch_is_stored
 
     async def _rebuild(self) -> None:
         record = await self._thread.run(self._build)
-        await self._storage.write(epochs.save, record)
+        await self._database.write(epochs.save, record)
         self._announce()
         # Also when an erasure during the build kept it out of the database: it is still better
         # than the live one, and the next build replaces it.
-        await self._replica.adopt(record)
-        await self._replica.catch_up()
+        await self._mirror.adopt(record)
+        await self._mirror.catch_up()
 
     def _build(self) -> EpochRecord:
-        position = self._replica.position
+        position = self._mirror.position
         with self._metrics.stage_seconds.labels("epoch").time():
-            content = self._replica.gallery.build_epoch().to_bytes()
+            content = self._mirror.gallery.build_epoch().to_bytes()
         return EpochRecord(position=position, content=content)
 
     async def _take_lease(self) -> bool:
         now = time.time()
-        return await self._storage.begin(epochs.take_lease, self._holder, now, LEASE_SECONDS)
+        return await self._database.begin(epochs.take_lease, self._holder, now, LEASE_SECONDS)
 
     async def _keep_lease(self) -> None:
         while True:

@@ -16,13 +16,11 @@ from app.replica.background import Threads
 from app.replica.pool_check import require_pool
 from app.store import epochs, exemplars, identities, keys, log, non_members, reviews
 from app.store.database import Database, unavailable
+from app.store.identities import Label
 from app.store.records import EpochRecord, KeyRecord
 from models.errors import Unavailable
 from models.pool import Pool
 from models.sample import Sighting, Vector
-
-Label = tuple[str, str | None]
-"""An identity's key and name."""
 
 
 @dataclass
@@ -38,7 +36,7 @@ class _Update:
     epoch: EpochRecord | None = None
 
 
-class Replica:
+class Mirror:
     gallery: Gallery
 
     def __init__(
@@ -53,7 +51,8 @@ class Replica:
         self.epoch_is_stored = False
         self.fault: Unavailable | None = None
         """Why the last attempt to follow the log failed."""
-        self._database, self._pool, self._policy = database, pool, policy
+        self.pool = pool
+        self._database, self._policy = database, policy
         self._metrics, self._timeout = metrics, timeout
         self._channels = {channel.name for channel in pool.channels}
         self._epoch_id, self._epoch_position = "", -1
@@ -123,9 +122,9 @@ class Replica:
             head = log.head(connection)
             changed = {} if head == self.position else log.changed_since(connection, self.position)
             if "everything" in changed:
-                require_pool(connection, self._pool)
+                require_pool(connection, self.pool)
                 self._asked_at = None
-                fresh = Gallery(self._pool.channels, self._policy)
+                fresh = Gallery(self.pool.channels, self._policy)
                 fresh.load(self._exemplars(connection), exemplars.count(connection))
             update = self._read(connection, changed)
         self._asked_at = None

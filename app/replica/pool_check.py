@@ -13,7 +13,7 @@ from models.pool import Channel, Pool
 def register_pool(write: Write, pool: Pool) -> list[str]:
     """Record the pool's models, or refuse them. Returns the stored channels that it lacks."""
     connection = write.connection
-    stored = channels.stored(connection)
+    stored = channels.by_name(connection)
     loaded = {channel.name: channel for channel in pool.channels}
     changed = _changed(stored, pool)
     absent = [name for name in stored if name not in loaded]
@@ -36,7 +36,7 @@ def register_pool(write: Write, pool: Pool) -> list[str]:
 
 def require_pool(connection: Connection, pool: Pool) -> None:
     """Refuse to go on if another process has changed the models since this one started."""
-    stored = channels.stored(connection)
+    stored = channels.by_name(connection)
     if _changed(stored, pool) or any(channel.name not in stored for channel in pool.channels):
         raise Unavailable(
             "pool_changed",

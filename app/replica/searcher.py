@@ -9,7 +9,7 @@ from functools import partial
 from app.gallery.types import Decision
 from app.metrics import Metrics
 from app.replica.background import Threads
-from app.replica.mirror import Replica
+from app.replica.mirror import Mirror
 from models.errors import Unavailable
 from models.sample import Sighting
 
@@ -31,8 +31,8 @@ class _Job:
 
 
 class Searcher:
-    def __init__(self, replica: Replica, metrics: Metrics) -> None:
-        self._replica, self._metrics = replica, metrics
+    def __init__(self, mirror: Mirror, metrics: Metrics) -> None:
+        self._mirror, self._metrics = mirror, metrics
         self._thread = Threads("search")
         self._busy = False
         self._waiting: deque[_Job] = deque()
@@ -63,7 +63,7 @@ class Searcher:
             jobs.append(self._waiting.popleft())
             sightings += jobs[-1].sightings
         self._metrics.search_batch.observe(len(sightings))
-        identify = self._replica.gallery.identify
+        identify = self._mirror.gallery.identify
         search = self._thread.run(identify, sightings, first.top_k, first.same_frame)
         self._busy = True
         search.add_done_callback(partial(self._answer, jobs))

@@ -1,108 +1,117 @@
-"""Identification: ingest, search, record, admit."""
+"""Identification: ingest, search, admit, record."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from app.gallery.types import Decision
-from app.replica.mirror import Label
-from app.service.admission import Observation, Outcome, learn
-from app.service.core import Service
-from app.service.submissions import Submission, each, ingest_share, sightings_of
+from app.metrics import Metrics
+from app.replica.event_buffer import EventBuffer
+from app.replica.mirror import Mirror
+from app.replica.readiness import Readiness
+from app.replica.searcher import Searcher
+from app.service.enrichment import Enrichment
+from app.service.submissions import SampleReader, Submission, each
+from app.store.identities import Label
 from app.store.records import EventRecord, new_event_id
+from dprime_client.contract.events import IdentifyDetails
+from dprime_client.contract.results import Admission, Candidate, Result, Results
 from models.errors import BadInput, DprimeError, Unavailable
-from models.sample import Box, Sighting
-
-Result = dict[str, Any]
-"""One person's part of the reply. It is plain JSON, since this is the path that must be quick."""
+from models.sample import Sighting
 
 ATTEMPTS = 3
 
-
-@dataclass(frozen=True, slots=True)
-class Query:
-    submission: Submission
-    top_k: int = 3
-    admit: bool = True
+Read = tuple[Submission, list[Sighting]]
 
 
-async def identify(service: Service, key_id: str, query: Query) -> list[Result]:
-    service.require_ready()
-    return await _decide(service, key_id, query, await _embed(service, query))
+@dataclass
+class Identification:
+    readiness: Readiness
+    reader: SampleReader
+    mirror: Mirror
+    searcher: Searcher
+    enrichment: Enrichment
+    events: EventBuffer
+    metrics: Metrics
+
+    async def identify(self, key_id: str, query: Submission) -> Results:
+        self.readiness.require_ready()
+        return await self._decide(key_id, query, await self._read(query))
+
+    async def identify_batch(
+        self, key_id: str, queries: Sequence[Submission | DprimeError]
+    ) -> list[Results | DprimeError]:
+        """An item that is or becomes an error does not affect the others."""
+        self.readiness.require_ready()
+
+        async def read(item: Submission | DprimeError) -> Read | DprimeError:
+            try:
+                return item if isinstance(item, DprimeError) else (item, await self._read(item))
+            except (BadInput, Unavailable) as error:
+                return error
+
+        async def decide(item: Read | DprimeError) -> Results | DprimeError:
+            try:
+                return item if isinstance(item, DprimeError) else await self._decide(key_id, *item)
+            except Unavailable as error:
+                return error
+
+        embedded = await each(queries, read, self.reader.at_once)
+        # All at once, so that the searcher can batch them.
+        return await each(embedded, decide, at_once=len(embedded))
+
+    async def _read(self, query: Submission) -> list[Sighting]:
+        may_be_kept = query.admit and self.mirror.gallery.policy.admission != "off"
+        return await self.reader.read(query, thumbnail=may_be_kept)
+
+    async def _decide(self, key_id: str, query: Submission, sightings: list[Sighting]) -> Results:
+        if not sightings:
+            return Results(results=[])
+        started, position = time.perf_counter(), self.mirror.position
+        decisions, labels = await self._search(sightings, query.top_k)
+        self.metrics.stage_seconds.labels("search").observe(time.perf_counter() - started)
+
+        results = []
+        for sighting, decision in zip(sightings, decisions, strict=True):
+            event_id = new_event_id()
+            admission = await self.enrichment.learn(event_id, query, sighting, decision, position)
+            results.append(result := _result(event_id, sighting, decision, admission, labels))
+            self.events.add(_event(key_id, query, result))
+            self._count(query.camera, result)
+        return Results(results=results)
+
+    async def _search(
+        self, sightings: list[Sighting], top_k: int
+    ) -> tuple[list[Decision], dict[str, Label]]:
+        """Decisions, and their candidates' names. If a candidate was just erased, search again."""
+        for _ in range(ATTEMPTS):
+            if sightings[0].seen is None:
+                decisions = await self.searcher.identify(sightings, top_k, len(sightings) > 1)
+            else:
+                decisions = await _search_tracks(self.searcher, sightings, top_k)
+            ids = {c.identity_id for decision in decisions for c in decision.candidates}
+            labels = {id: label for id in ids if (label := self.mirror.labels.get(id))}
+            if len(labels) == len(ids):
+                return decisions, labels
+        raise Unavailable("gallery_changing", "People are being erased just now. Try again.")
+
+    def _count(self, camera: str | None, result: Result) -> None:
+        metrics = self.metrics
+        metrics.decisions.labels(result.decision, result.reason, metrics.camera_label(camera)).inc()
+        metrics.admissions.labels(result.admission.reason).inc()
+        for name in self.reader.channels:
+            metrics.channel_sightings.labels(name, "yes" if name in result.quality else "no").inc()
+        if result.calibrated and result.score is not None:
+            metrics.best_score.labels(result.decision).observe(result.score)
+            if result.reason == "unknown_person":
+                # For each stranger turned away, this many get in.
+                rate = self.mirror.gallery.policy.target_fpir
+                metrics.expected_false_accepts.inc(rate / (1 - rate))
 
 
-async def identify_batch(
-    service: Service, key_id: str, queries: Sequence[Query | DprimeError]
-) -> list[list[Result] | DprimeError]:
-    """An item that is or becomes an error does not affect the others."""
-    service.require_ready()
-
-    async def embed(query: Query | DprimeError) -> tuple[Query, list[Sighting]] | DprimeError:
-        try:
-            return (
-                query if isinstance(query, DprimeError) else (query, await _embed(service, query))
-            )
-        except (BadInput, Unavailable) as error:
-            return error
-
-    async def decide(item: tuple[Query, list[Sighting]] | DprimeError) -> Any:
-        try:
-            return item if isinstance(item, DprimeError) else await _decide(service, key_id, *item)
-        except Unavailable as error:
-            return error
-
-    embedded = await each(queries, embed, ingest_share(service))
-    # All at once, so that the searcher can batch them.
-    return await each(embedded, decide, at_once=len(embedded))
-
-
-async def _embed(service: Service, query: Query) -> list[Sighting]:
-    may_be_kept = query.admit and service.settings.admission != "off"
-    return await sightings_of(service, query.submission, thumbnail=may_be_kept)
-
-
-async def _decide(
-    service: Service, key_id: str, query: Query, sightings: list[Sighting]
-) -> list[Result]:
-    if not sightings:
-        return []
-    started = time.perf_counter()
-    position = service.replica.position
-    decisions, labels = await _search(service, sightings, query.top_k)
-    service.metrics.stage_seconds.labels("search").observe(time.perf_counter() - started)
-
-    results = []
-    for sighting, decision in zip(sightings, decisions, strict=True):
-        seen = Observation(new_event_id(), query.submission, sighting, decision, position)
-        outcome = await learn(service, seen) if query.admit else Outcome("not_requested")
-        result = _result(seen, outcome, labels)
-        service.audit.add(_event(key_id, seen, result))
-        _count(service, seen, outcome)
-        results.append(result)
-    return results
-
-
-async def _search(
-    service: Service, sightings: list[Sighting], top_k: int
-) -> tuple[list[Decision], dict[str, Label]]:
-    """Decisions, and their candidates' names. If a candidate was just erased, search again."""
-    for _ in range(ATTEMPTS):
-        if sightings[0].seen is None:
-            decisions = await service.searcher.identify(sightings, top_k, len(sightings) > 1)
-        else:
-            decisions = await _search_tracks(service, sightings, top_k)
-        known = service.replica.labels
-        ids = {c.identity_id for decision in decisions for c in decision.candidates}
-        labels = {id: label for id in ids if (label := known.get(id))}
-        if len(labels) == len(ids):
-            return decisions, labels
-    raise Unavailable("gallery_changing", "People are being erased just now. Try again.")
-
-
-async def _search_tracks(service: Service, tracks: list[Sighting], top_k: int) -> list[Decision]:
+async def _search_tracks(searcher: Searcher, tracks: list[Sighting], top_k: int) -> list[Decision]:
     """A person may pass twice in a clip, but cannot be two tracks at the same time."""
-    decisions = await service.searcher.identify(tracks, top_k)
+    decisions = await searcher.identify(tracks, top_k)
     accepted = [index for index, decision in enumerate(decisions) if decision.accepted]
     accepted.sort(key=lambda index: decisions[index].candidates[0].score, reverse=True)
     for rank, index in enumerate(accepted):
@@ -114,7 +123,7 @@ async def _search_tracks(service: Service, tracks: list[Sighting], top_k: int) -
         ]
         if rivals:
             pair = [tracks[rivals[0]], tracks[index]]
-            settled = await service.searcher.identify(pair, top_k, same_frame=True)
+            settled = await searcher.identify(pair, top_k, same_frame=True)
             decisions[rivals[0]], decisions[index] = settled
     return decisions
 
@@ -129,82 +138,62 @@ def _matched(decision: Decision) -> str | None:
     return decision.candidates[0].identity_id if decision.accepted else None
 
 
-def _box(box: Box | None) -> dict[str, int] | None:
-    return asdict(box) if box else None
-
-
-def _result(seen: Observation, outcome: Outcome, labels: dict[str, Label]) -> Result:
-    decision, sighting = seen.decision, seen.sighting
+def _result(
+    event_id: str,
+    sighting: Sighting,
+    decision: Decision,
+    admission: Admission,
+    labels: dict[str, Label],
+) -> Result:
     id = _matched(decision)
     identity, name = labels[id] if id else (None, None)
-    return {
-        "event_id": seen.event_id,
-        "decision": "accept" if decision.accepted else "reject",
-        "reason": decision.reason,
-        "note": decision.note,
-        "identity": identity,
-        "name": name,
-        "id": id,
-        "score": decision.score,
-        "threshold": decision.threshold,
-        "calibrated": decision.calibrated,
-        "box": _box(sighting.box),
-        "seen": sighting.seen,
-        "quality": {name: sighting.quality.get(name, 1.0) for name in sighting.vectors},
-        "missing": sighting.missing,
-        "admission": {
-            "admitted": outcome.exemplar_id is not None,
-            "reason": outcome.reason,
-            "exemplar_id": outcome.exemplar_id,
-            "review_id": outcome.review_id,
-        },
-        "candidates": [
-            {
-                "identity": labels[candidate.identity_id][0],
-                "name": labels[candidate.identity_id][1],
-                "id": candidate.identity_id,
-                "score": candidate.score,
-                "exemplar_id": candidate.exemplar_id,
-                "channels": {
-                    name: {"similarity": match.similarity, "weight": match.weight}
-                    for name, match in candidate.channels.items()
-                },
-            }
+    return Result(
+        event_id=event_id,
+        decision="accept" if decision.accepted else "reject",
+        reason=decision.reason,
+        note=decision.note,
+        identity=identity,
+        name=name,
+        id=id,
+        score=decision.score,
+        threshold=decision.threshold,
+        calibrated=decision.calibrated,
+        box=sighting.box,
+        seen=sighting.seen,
+        quality={name: sighting.quality.get(name, 1.0) for name in sighting.vectors},
+        missing=sighting.missing,
+        admission=admission,
+        candidates=[
+            Candidate(
+                identity=labels[candidate.identity_id].identity,
+                name=labels[candidate.identity_id].name,
+                id=candidate.identity_id,
+                score=candidate.score,
+                exemplar_id=candidate.exemplar_id,
+                channels=candidate.channels,
+            )
             for candidate in decision.candidates
         ],
-    }
-
-
-def _event(key_id: str, seen: Observation, result: Result) -> EventRecord:
-    return EventRecord(
-        id=seen.event_id,
-        kind="identify",
-        key_id=key_id,
-        identity_id=result["id"],
-        decision=result["decision"],
-        reason=result["reason"],
-        score=result["score"],
-        threshold=result["threshold"],
-        camera=seen.submission.camera,
-        track_id=seen.submission.track_id,
-        captured_at=seen.submission.captured_at,
-        details={name: result[name] for name in ("calibrated", "note", "box", "admission")},
     )
 
 
-def _count(service: Service, seen: Observation, outcome: Outcome) -> None:
-    metrics, decision = service.metrics, seen.decision
-    verdict = "accept" if decision.accepted else "reject"
-    camera = metrics.camera_label(seen.submission.camera)
-    metrics.decisions.labels(verdict, decision.reason, camera).inc()
-    metrics.admissions.labels(outcome.reason).inc()
-    for name in service.channels:
-        metrics.channel_sightings.labels(
-            name, "yes" if name in seen.sighting.vectors else "no"
-        ).inc()
-    if decision.calibrated and decision.score is not None:
-        metrics.best_score.labels(verdict).observe(decision.score)
-        if decision.reason == "unknown_person":
-            # For each stranger turned away, this many get in.
-            rate = service.settings.target_fpir
-            metrics.expected_false_accepts.inc(rate / (1 - rate))
+def _event(key_id: str, query: Submission, result: Result) -> EventRecord:
+    return EventRecord(
+        id=result.event_id,
+        kind="identify",
+        key_id=key_id,
+        identity_id=result.id,
+        decision=result.decision,
+        reason=result.reason,
+        score=result.score,
+        threshold=result.threshold,
+        camera=query.camera,
+        track_id=query.track_id,
+        captured_at=query.captured_at,
+        details=IdentifyDetails(
+            calibrated=result.calibrated,
+            note=result.note,
+            box=result.box,
+            admission=result.admission,
+        ),
+    )

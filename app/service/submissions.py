@@ -1,19 +1,18 @@
 """A sample as a client sent it, and the way from there to sightings."""
 
 import asyncio
-import math
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-import numpy as np
-
-from app.service.core import Service
-from app.store.records import digest_of, digest_of_vectors
+from app.metrics import Metrics
+from app.settings import Settings
+from app.store.records import ExemplarRecord, digest_of, digest_of_vectors
 from models.errors import BadInput, TooLarge
-from models.pool import Channel
-from models.sample import Modality, Sample, Sighting, Vector, unit
+from models.pool import Channel, channel_named, unit_vectors
+from models.sample import Modality, Sample, Sighting
+from workers.ingest import Ingest
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -24,7 +23,7 @@ AT_ONCE = 8
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Submission:
-    """Either pixels or embeddings."""
+    """Either pixels or embeddings, with what the client said about them."""
 
     sample: Sample | None = None
     embeddings: Mapping[str, Sequence[float]] = field(default_factory=dict)
@@ -33,6 +32,9 @@ class Submission:
     camera: str | None = None
     track_id: str | None = None
     captured_at: float | None = None
+    # Only identification reads these two.
+    top_k: int = 3
+    admit: bool = True
 
     def digest(self, sighting: Sighting) -> str:
         """Pixels are known by their bytes, since a model's last digits vary with its batch."""
@@ -41,46 +43,75 @@ class Submission:
         place = repr((sighting.box, sighting.seen)).encode()
         return digest_of(place, *self.sample.frames, *self.sample.silhouettes)
 
-
-async def sightings_of(
-    service: Service, submission: Submission, thumbnail: bool = False
-) -> list[Sighting]:
-    """Everyone in a submission, largest first."""
-    for name in submission.quality:
-        _channel(service, name)
-    if submission.sample is None:
-        vectors = {
-            name: _vector(_channel(service, name), numbers)
-            for name, numbers in submission.embeddings.items()
-        }
-        found = [Sighting(vectors, modality=submission.modality)]
-    else:
-        _check_length(submission.sample, service.settings.max_frames)
-        sample = replace(submission.sample, thumbnail=thumbnail and service.settings.thumbnails)
-        started = time.perf_counter()
-        found = await service.ingest.embed(sample)
-        service.metrics.stage_seconds.labels("ingest").observe(time.perf_counter() - started)
-    return [_with_quality(sighting, submission.quality) for sighting in found]
+    def record(self, sighting: Sighting, identity_id: str, event_id: str) -> ExemplarRecord:
+        return ExemplarRecord(
+            identity_id=identity_id,
+            event_id=event_id,
+            vectors=sighting.vectors,
+            digest=self.digest(sighting),
+            quality=sighting.quality,
+            modality=sighting.modality,
+            camera=self.camera,
+            track_id=self.track_id,
+            captured_at=self.captured_at,
+        )
 
 
-def can_identify(service: Service, sighting: Sighting) -> bool:
-    return any(not service.channels[name].supporting for name in sighting.vectors)
+class SampleReader:
+    def __init__(
+        self, ingest: Ingest, channels: Mapping[str, Channel], metrics: Metrics, settings: Settings
+    ) -> None:
+        self.channels = channels
+        self.at_once = max(1, min(AT_ONCE, settings.queue_size // 4))
+        self._ingest, self._metrics = ingest, metrics
+        self._max_frames, self._thumbnails = settings.max_frames, settings.thumbnails
+
+    async def read(self, submission: Submission, thumbnail: bool = False) -> list[Sighting]:
+        """Everyone in a submission, largest first."""
+        for name in submission.quality:
+            channel_named(self.channels, name)
+        if submission.sample is None:
+            vectors = unit_vectors(self.channels, submission.embeddings)
+            found = [Sighting(vectors, modality=submission.modality)]
+        else:
+            _check_length(submission.sample, self._max_frames)
+            sample = replace(submission.sample, thumbnail=thumbnail and self._thumbnails)
+            started = time.perf_counter()
+            found = await self._ingest.embed(sample)
+            self._metrics.stage_seconds.labels("ingest").observe(time.perf_counter() - started)
+        return [_with_quality(sighting, submission.quality) for sighting in found]
+
+    async def read_each(
+        self, submissions: Sequence[Submission], thumbnail: bool = False
+    ) -> list[list[Sighting] | BadInput]:
+        """A bad picture only skips its sample. Bad vectors mean a faulty client, and fail all."""
+
+        async def read(submission: Submission) -> list[Sighting] | BadInput:
+            try:
+                found = await self.read(submission, thumbnail)
+            except BadInput as error:
+                if submission.sample is None:
+                    raise
+                return error
+            return found or BadInput("no_person", "Nobody was found in the sample. Send another.")
+
+        return await each(submissions, read, self.at_once)
+
+    def can_identify(self, sighting: Sighting) -> bool:
+        return any(not self.channels[name].supporting for name in sighting.vectors)
+
+    def unusable(self, sighting: Sighting) -> BadInput:
+        """Why a sighting has nothing that identifies."""
+        identifying = [name for name, channel in self.channels.items() if not channel.supporting]
+        reasons = [sighting.missing[name] for name in identifying if name in sighting.missing]
+        return BadInput(
+            reasons[0] if reasons else "unusable_sample",
+            f"Nothing in the sample can identify a person: it needs {' or '.join(identifying)}. "
+            "Send a sample that shows the person clearly.",
+        )
 
 
-def unusable(service: Service, sighting: Sighting) -> BadInput:
-    """Why a sighting has nothing that identifies."""
-    identifying = [channel.name for channel in service.pool.channels if not channel.supporting]
-    reasons = [sighting.missing[name] for name in identifying if name in sighting.missing]
-    return BadInput(
-        reasons[0] if reasons else "unusable_sample",
-        f"Nothing in the sample can identify a person: it needs {' or '.join(identifying)}. "
-        "Send a sample that shows the person clearly.",
-    )
-
-
-async def each(
-    items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int = AT_ONCE
-) -> list[R]:
+async def each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
     """Await `work` on every item, a few at a time. The first error ends them all."""
     if len(items) == 1:
         return [await work(items[0])]
@@ -96,39 +127,6 @@ async def each(
     finally:
         for task in tasks:
             task.cancel()
-
-
-def ingest_share(service: Service) -> int:
-    return max(1, min(AT_ONCE, service.settings.queue_size // 4))
-
-
-def _channel(service: Service, name: str) -> Channel:
-    if name not in service.channels:
-        raise BadInput(
-            "unknown_channel",
-            f"There is no channel '{name}'. This gallery has: {', '.join(service.channels)}.",
-        )
-    return service.channels[name]
-
-
-def _vector(channel: Channel, numbers: Sequence[float]) -> Vector:
-    if len(numbers) != channel.dim:
-        raise BadInput(
-            "wrong_dimension",
-            f"Channel '{channel.name}' expects {channel.dim} numbers, got {len(numbers)}.",
-        )
-    values = np.fromiter(numbers, np.float64, channel.dim)
-    # `unit` copes with any magnitude, but takes several times as long as the usual case needs.
-    if 1e-100 < (length := math.hypot(*numbers)) < 1e100:
-        return (values / length).astype(np.float32)
-    peak = float(np.abs(values).max())
-    if not 0 < peak < np.inf:
-        code, fault = ("zero", "is all zeros") if peak == 0 else ("non_finite", "holds NaN or ±inf")
-        raise BadInput(
-            f"{code}_vector",
-            f"The vector for channel '{channel.name}' {fault}. Leave a missing channel out.",
-        )
-    return unit(values)
 
 
 def _check_length(sample: Sample, limit: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from app.store import exemplars, reviews
 from app.store.log import Write
-from app.store.records import ExemplarRecord, ReviewRecord, digest_of
+from app.store.records import ExemplarRecord, OwnedRecord, digest_of
 from models.pool import Channel
 
 
@@ -31,7 +31,7 @@ class Admissions:
         exemplars.add(write, [replace(exemplar, source="admitted", expires_at=expires_at)])
         exemplars.evict(write, exemplar.identity_id, keep=self.max_admitted)
 
-    def claim_track(self, write: Write, seen: ExemplarRecord | ReviewRecord, purpose: str) -> None:
+    def claim_track(self, write: Write, seen: OwnedRecord, purpose: str) -> None:
         """Trackers number their tracks for each camera, and start again in time."""
         if seen.track_id is None:
             return

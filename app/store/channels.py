@@ -10,7 +10,7 @@ from app.store.tables import channels
 from models.pool import Channel
 
 
-def stored(connection: Connection) -> dict[str, Channel]:
+def by_name(connection: Connection) -> dict[str, Channel]:
     found = rows.records(connection, Channel, channels.select().order_by(channels.c.name))
     return {channel.name: channel for channel in found}
 
@@ -55,7 +55,7 @@ def pinned(connection: Connection) -> dict[str, str]:
     """The backbone that each channel must keep. An empty gallery leaves the choice free."""
     if exemplars.is_empty(connection):
         return {}
-    return {name: channel.backbone for name, channel in stored(connection).items()}
+    return {name: channel.backbone for name, channel in by_name(connection).items()}
 
 
 def _delete(write: Write, names: Iterable[str]) -> None:

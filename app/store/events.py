@@ -14,6 +14,7 @@ from app.store import rows
 from app.store.log import advance_counter, read_counter
 from app.store.records import EventRecord
 from app.store.tables import events, identities
+from dprime_client.contract.events import Event
 
 # Names are joined in when events are read, so a rename or an erasure shows in old events too.
 _NAMED = select(events, identities.c.identity, identities.c.name).outerjoin(
@@ -47,34 +48,35 @@ def append(connection: Connection, group: Sequence[EventRecord]) -> None:
     last = advance_counter(connection, "events", len(group))
     if rows.exists(connection, events, events.c.id == group[0].id):
         return
-    numbered = enumerate(group, start=last - len(group) + 1)
-    rows.insert(connection, events, (vars(event) | {"sequence": n} for n, event in numbered))
+    numbered = (
+        vars(event) | {"sequence": n, "details": event.details.model_dump()}
+        for n, event in enumerate(group, start=last - len(group) + 1)
+    )
+    rows.insert(connection, events, numbered)
 
 
 def last_sequence(connection: Connection) -> int:
     return read_counter(connection, "events")
 
 
-def get(connection: Connection, id: str) -> dict[str, Any] | None:
-    return rows.record(connection, dict, _NAMED.where(events.c.id == id))
+def get(connection: Connection, id: str) -> Event | None:
+    return rows.record(connection, Event, _NAMED.where(events.c.id == id))
 
 
 def page(
     connection: Connection, wanted: EventFilter, limit: int | None, offset: int
-) -> tuple[list[dict[str, Any]], int]:
+) -> tuple[list[Event], int]:
     """Newest first."""
     query = _matching(wanted).order_by(events.c.sequence.desc()).limit(limit).offset(offset)
     total = rows.count(connection, events, *wanted.conditions())
-    return rows.records(connection, dict, query), total
+    return rows.records(connection, Event, query), total
 
 
-def after(
-    connection: Connection, wanted: EventFilter, sequence: int
-) -> tuple[list[dict[str, Any]], int]:
+def after(connection: Connection, wanted: EventFilter, sequence: int) -> tuple[list[Event], int]:
     """The next events, oldest first, and the sequence number to go on from."""
     query = _matching(wanted).where(events.c.sequence > sequence).order_by(events.c.sequence)
-    found = rows.records(connection, dict, query.limit(rows.CHUNK))
-    return found, found[-1]["sequence"] if len(found) == rows.CHUNK else last_sequence(connection)
+    found = rows.records(connection, Event, query.limit(rows.CHUNK))
+    return found, found[-1].sequence if len(found) == rows.CHUNK else last_sequence(connection)
 
 
 def _matching(wanted: EventFilter) -> Select[Any]:

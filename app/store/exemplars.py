@@ -132,6 +132,20 @@ def remove(write: Write, ids: Iterable[str]) -> None:
         identities.touch(write, owners)
 
 
+def keep_or_make_way(write: Write, vouched: ExemplarRecord) -> str | None:
+    """The id of the exemplar that already holds a sample that an operator vouches for.
+
+    One that was only admitted, or that lacks a channel which the pool has gained, is removed.
+    """
+    same = with_digest(write.connection, vouched.identity_id, vouched.digest)
+    if same is None:
+        return None
+    if same.source != "admitted" and same.vectors.keys() >= vouched.vectors.keys():
+        return same.id
+    remove(write, [same.id])
+    return None
+
+
 def evict(write: Write, identity_id: str, keep: int) -> None:
     """Remove all but an identity's newest `keep` admitted exemplars."""
     # Sorted here: given ORDER BY, SQLite would walk the index of everyone's admissions.

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, or_, select
 
@@ -10,8 +10,14 @@ from app.store import epochs, rows
 from app.store.log import Write
 from app.store.records import IdentityRecord, digest_of
 from app.store.tables import denials, events, exemplars, identities, reviews
+from models.errors import NotFound
 
 _RECORDS = select(*(c for c in identities.c if c.name not in ("digest", "search", "revision")))
+
+
+class Label(NamedTuple):
+    identity: str
+    name: str | None
 
 
 def _fold(text: str) -> str:
@@ -31,6 +37,12 @@ def to_row(person: IdentityRecord, revision: int) -> dict[str, Any]:
 
 def get(connection: Connection, id: str) -> IdentityRecord | None:
     return rows.record(connection, IdentityRecord, _RECORDS.where(identities.c.id == id))
+
+
+def require(connection: Connection, id: str) -> IdentityRecord:
+    if (person := get(connection, id)) is None:
+        raise NotFound("identity", "Use the `id` from GET /identities, not the person's name.")
+    return person
 
 
 def find(connection: Connection, identity: str) -> IdentityRecord | None:
@@ -56,9 +68,7 @@ def page(
     return rows.records(connection, IdentityRecord, query), total
 
 
-def labels(
-    connection: Connection, ids: Iterable[str] | None = None
-) -> dict[str, tuple[str, str | None]]:
+def labels(connection: Connection, ids: Iterable[str] | None = None) -> dict[str, Label]:
     """The key and name of each of `ids` that exists, or of everyone."""
     query = select(identities.c.id, identities.c.identity, identities.c.name)
     queries = (
@@ -66,7 +76,7 @@ def labels(
         if ids is None
         else [query.where(identities.c.id.in_(chunk)) for chunk in rows.chunks(ids)]
     )
-    return {id: (key, name) for part in queries for id, key, name in connection.execute(part)}
+    return {id: Label(key, name) for each in queries for id, key, name in connection.execute(each)}
 
 
 def expired(connection: Connection, now: float) -> list[str]:

@@ -12,9 +12,10 @@ from app.store.tables import exemplars, sources, thumbnails
 from models.sample import Box, Sample
 
 
-def add_thumbnail(write: Write, exemplar_id: str, jpeg: bytes, expires_at: float) -> None:
-    row = {"exemplar_id": exemplar_id, "jpeg": jpeg, "expires_at": expires_at}
-    write.connection.execute(thumbnails.insert(), row)
+def add_thumbnail(write: Write, exemplar_id: str, jpeg: bytes | None, expires_at: float) -> None:
+    if jpeg is not None:
+        row = {"exemplar_id": exemplar_id, "jpeg": jpeg, "expires_at": expires_at}
+        write.connection.execute(thumbnails.insert(), row)
 
 
 def thumbnail(connection: Connection, exemplar_id: str, now: float) -> bytes | None:

@@ -3,31 +3,18 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 
 from app.store.vectors import pack
+from dprime_client.contract.events import Details, EventKind
+from dprime_client.contract.keys import Role
+from dprime_client.contract.results import Decided
+from dprime_client.contract.sightings import Source
 from models.sample import Modality, Vector
 
-Role = Literal["camera", "operator", "monitor", "admin"]
-EventKind = Literal[
-    "identify",
-    "enroll",
-    "edit",
-    "merge",
-    "erase",
-    "export",
-    "remove_exemplar",
-    "undo",
-    "review",
-    "calibrate",
-    "refresh",
-    "create_key",
-    "revoke_key",
-    "restore",
-    "reembed",
-]
+R = TypeVar("R")
 
 
 def new_id() -> str:
@@ -76,30 +63,37 @@ class SightingRecord:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExemplarRecord(SightingRecord):
+class OwnedRecord(SightingRecord):
+    """A sighting under an identity, and where it came from."""
+
     identity_id: str
-    source: Literal["enrolled", "confirmed", "admitted"] = "enrolled"
-    expires_at: float | None = None
-    """When the next of an admitted exemplar's channels reaches its `max_age`."""
     event_id: str | None = None
     camera: str | None = None
     track_id: str | None = None
     captured_at: float | None = None
 
+    def copy_as(self, kind: Callable[..., R], **changes: Any) -> R:
+        """The same sighting in a record that is made now, with an id of its own."""
+        names = {each.name for each in fields(OwnedRecord)} - {"id", "created_at"}
+        return kind(**{name: getattr(self, name) for name in names} | changes)
+
 
 @dataclass(frozen=True, kw_only=True)
-class ReviewRecord(SightingRecord):
-    identity_id: str
-    """The best candidate."""
-    event_id: str
-    decision: str
+class ExemplarRecord(OwnedRecord):
+    source: Source = "enrolled"
+    expires_at: float | None = None
+    """When the next of an admitted exemplar's channels reaches its `max_age`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewRecord(OwnedRecord):
+    """It is kept under its best candidate."""
+
+    decision: Decided
     reason: str
     score: float
     threshold: float | None
     expires_at: float
-    camera: str | None = None
-    track_id: str | None = None
-    captured_at: float | None = None
     thumbnail: bytes | None = None
 
 
@@ -140,11 +134,11 @@ class EventRecord:
     key_id: str | None = None
     """None when the service itself acted."""
     identity_id: str | None = None
-    decision: str | None = None
+    decision: Decided | None = None
     reason: str | None = None
     score: float | None = None
     threshold: float | None = None
     camera: str | None = None
     track_id: str | None = None
     captured_at: float | None = None
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)

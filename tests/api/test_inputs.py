@@ -179,6 +179,6 @@ def test_errors_of_routing_are_problem_documents_too(shared_site, method, path, 
 
 
 def test_a_fault_of_the_service_is_a_problem_document_that_tells_nothing(site, monkeypatch):
-    monkeypatch.setattr(site.service.gallery, "identify", lambda *_: {}["secret"])
+    monkeypatch.setattr(site.service.mirror.gallery, "identify", lambda *_: {}["secret"])
     response = site.client.post("/identify", json={"embeddings": {"face": FACE}})
     assert refused(response, 500)["code"] == "internal_error" and "secret" not in response.text

@@ -2,7 +2,7 @@ import re
 import subprocess
 import sys
 
-from app.api.outputs import Results
+from dprime_client.contract.results import Results
 from tests.servers import ADMIN_KEY
 from tests.service.site import Site, ok
 

@@ -63,7 +63,7 @@ def test_sqlite_to_postgresql_and_back_gives_the_same_decisions_and_scores(
     with crowd.enrol_in(Studio(tmp_path, crowd, keep_sources=True)) as source:
         key = use_every_table(source, crowd)
         expected, built_at = answers(source, queries), source.get("/profiles")["built_at"]
-        source.run(source.service.audit.flush())
+        source.run(source.service.buffer.flush())
         original = contents(source.settings.database)
         dprime("export", "1.zip", "--data", source.settings.data)
     assert all(original.values())

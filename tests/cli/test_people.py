@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from app.cli.display import plain
 from app.evaluation.pack import Pack
+from app.words import plain
 from models.sample import Box
 from tests.cli.terminal import Studio
 

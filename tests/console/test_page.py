@@ -6,11 +6,12 @@ from typing import get_args
 import pytest
 from playwright.sync_api import Error, expect
 
-from app.api.outputs import Caution
 from app.console.page import STATIC
 from app.gallery.types import AdmissionRule, Reason, Source
-from app.service.verdicts import Verdict
-from app.store.records import EventKind, Role
+from dprime_client.contract.enrolment import CautionCode
+from dprime_client.contract.events import EventKind
+from dprime_client.contract.keys import Role
+from dprime_client.contract.sightings import Verdict
 from tests.console.visitor import PHONE
 from tests.servers import ROOT
 from tests.service.site import refused
@@ -51,12 +52,13 @@ def test_every_code_has_plain_words(site, visit):
             r'(?:return |note=)"(\w+)"', "app/gallery/rules.py", "app/gallery/decide.py"
         ),
         "ADMISSIONS": codes(
-            r'(?:Admission\(\w+, |Outcome\(|_Declined\()"(\w+)"',
+            r'(?:Admission\(\w+, |_outcome\(|Declined\()"(\w+)"',
             "app/gallery/*.py",
             "app/service/*.py",
+            "app/store/admissions.py",
         ),
         "PROBLEMS": codes(r'(?:Missing\(|encode, )"(\w+)"', "models/**/*.py"),
-        "CAUTIONS": get_args(Caution.model_fields["code"].annotation),
+        "CAUTIONS": get_args(CautionCode),
         "LEARNING_RULES": get_args(AdmissionRule),
         "SOURCES": get_args(Source),
         "VERDICTS": get_args(Verdict),

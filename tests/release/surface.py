@@ -13,6 +13,7 @@ import typing
 
 import typer
 
+PACKAGES = ("app.", "models.", "dprime_client.")
 PUBLIC_MODULES = (
     "app.evaluation.pack",
     "app.gallery.gallery",
@@ -91,7 +92,7 @@ def module_contents(name):
         names += [path, *(f"{path} = {choice}" for choice in _choices(value))]
         if inspect.isfunction(value):
             calls[path] = signature(value)
-        elif inspect.isclass(value) and value.__module__.startswith(("app.", "models.")):
+        elif inspect.isclass(value) and value.__module__.startswith(PACKAGES):
             names += [f"{path} is {base.__name__}" for base in value.__mro__[1:]]
             fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
             members = {*vars(value), *(field.name for field in fields)}

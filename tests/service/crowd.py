@@ -54,7 +54,7 @@ class Crowd:
         """A sample of this person that the gallery would want an operator to look at."""
         for noise in np.tile(np.linspace(0.6, 2, 30), 10):
             vectors = self.vectors(person, noise)
-            (decision,) = site.service.gallery.identify([Sighting(vectors)])
+            (decision,) = site.service.mirror.gallery.identify([Sighting(vectors)])
             if decision.admission.review and decision.candidates[0].identity_id == f"id-{person}":
                 return {"embeddings": {name: v.tolist() for name, v in vectors.items()}}
         raise AssertionError("no sample fell in the doubtful band")

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 import httpx
 
 from app.api.server import Server, bind
-from app.service.lifecycle import open_service
+from app.assembly import open_service
 from app.settings import Settings
 from models.errors import BadInput
 from models.pool import Pool

@@ -4,8 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from app.service import admission
-from app.service.identities import erase
 from tests.servers import eventually
 from tests.service.site import CHANNELS, Site, ok, refused
 
@@ -86,13 +84,14 @@ def test_repeats_add_one_exemplar_across_replicas_and_within_batches(tmp_path, c
 def test_learning_that_loses_a_race_with_an_erasure_leaves_nothing(
     full_site, crowd, monkeypatch, step
 ):
-    learn = getattr(admission, step)
+    enrichment = full_site.service.identification.enrichment
+    learn = getattr(enrichment, step)
 
-    async def after_an_erasure(service, seen):
-        await erase(service, "a-key", seen.identity_id)
-        return await learn(service, seen)
+    async def after_an_erasure(seen, *more):
+        await full_site.service.people.erase("a-key", seen.identity_id)
+        return await learn(seen, *more)
 
-    monkeypatch.setattr(admission, step, after_an_erasure)
+    monkeypatch.setattr(enrichment, step, after_an_erasure)
     sample = crowd.sample(1) if step == "_admit" else crowd.doubtful(full_site, 1)
     outcome = full_site.identify(sample)["admission"]
     assert (outcome["exemplar_id"], outcome["review_id"]) == (None, None)

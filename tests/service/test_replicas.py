@@ -48,7 +48,7 @@ def test_replicas_and_restarts_share_one_epoch(tmp_path, crowd, database_url):
 
 def test_an_erasure_replaces_the_stored_epoch(full_site):
     def stored():
-        return full_site.run(full_site.service.storage.read(epochs.newest))
+        return full_site.run(full_site.service.database.read(epochs.newest))
 
     before = stored()
     ok(full_site.client.delete("/identities/id-1"))
@@ -58,7 +58,11 @@ def test_an_erasure_replaces_the_stored_epoch(full_site):
 
 
 def test_requests_are_answered_while_an_epoch_is_built(full_site, crowd, monkeypatch):
-    gallery, building, may_finish = full_site.service.gallery, threading.Event(), threading.Event()
+    gallery, building, may_finish = (
+        full_site.service.mirror.gallery,
+        threading.Event(),
+        threading.Event(),
+    )
     build = gallery.build_epoch
     monkeypatch.setattr(
         gallery, "build_epoch", lambda: building.set() or (may_finish.wait(), build())[1]
@@ -80,11 +84,11 @@ def test_a_replica_that_fell_behind_the_pruned_log_reloads(tmp_path, crowd):
 
         def reloaded():
             one.new_key("camera")
-            return one.run(one.service.storage.read(log.read_counter, "pruned")) > position
+            return one.run(one.service.database.read(log.read_counter, "pruned")) > position
 
-        position = asleep.service.replica.position
+        position = asleep.service.mirror.position
         eventually(reloaded)
-        asleep.run(asleep.service.replica.catch_up())
+        asleep.run(asleep.service.mirror.catch_up())
         assert [asleep.identify(crowd.sample(n))["id"] for n in range(6)] == [None, *ids[1:]]
         assert "dprime_reloads_total 2.0" in asleep.client.get("/metrics").text
 
@@ -96,7 +100,7 @@ def test_redis_wakes_a_replica_and_losing_it_loses_nothing(tmp_path, crowd):
     def is_woken():
         key = one.new_key("camera")
         time.sleep(0.05)
-        return key["id"] in [known.id for known in two.service.replica.keys.values()]
+        return key["id"] in [known.id for known in two.service.mirror.keys.values()]
 
     with Redis(tmp_path) as redis, replica() as one, replica() as two:
         eventually(is_woken)

@@ -98,7 +98,7 @@ def test_a_follower_of_events_misses_none_among_concurrent_writers(database):
             finished = all(group.done() for group in groups)
             with database.read() as connection:
                 found, sequence = events.after(connection, EventFilter(), sequence)
-            followed += [event["id"] for event in found]
+            followed += [event.id for event in found]
     assert sorted(followed) == sorted(event.id for group in groups for event in group.result())
 
 

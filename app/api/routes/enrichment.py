@@ -1,36 +1,34 @@
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 
-from app.api import inputs, outputs
+from app.api import inputs
 from app.api.bodies import read_json
 from app.api.fields import Id
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
 from app.api.parameters import PAGE, Limit, Offset, Since, Until
-from app.service import browse, verdicts
+from dprime_client.contract.common import Page
+from dprime_client.contract.sightings import Admitted, Review, Ruling, Undone
 
 router = APIRouter(route_class=GuardedRoute, tags=["Enrichment"])
 
 
-@router.get("/reviews", response_model=outputs.Page[outputs.Review], **operation(OPERATORS))
+@router.get("/reviews", **operation(OPERATORS))
 async def list_reviews(
     call: Call, identity_id: Id | None = None, limit: Limit = PAGE, offset: Offset = 0
-) -> Any:
+) -> Page[Review]:
     """Doubtful sightings that await a verdict, newest first."""
-    return await browse.list_reviews(call.service, identity_id, limit, offset)
+    return await call.service.browser.reviews(identity_id, limit, offset)
 
 
 @router.post(
     "/reviews/{id}",
-    response_model=outputs.Ruling,
     **operation(OPERATORS, 404, json=inputs.VerdictIn),
 )
-async def rule_on_review(request: Request, call: Call, id: Id) -> Any:
+async def rule_on_review(request: Request, call: Call, id: Id) -> Ruling:
     """Confirm a sighting, reassign it to another enrolled person, or say "not this person"."""
     body = await read_json(request, inputs.VerdictIn)
-    return await verdicts.rule_on_review(
-        call.service, call.key.id, id, body.verdict, body.identity_id, body.identity
+    return await call.service.verdicts.rule_on_review(
+        call.key.id, id, body.verdict, body.identity_id, body.identity
     )
 
 
@@ -40,16 +38,16 @@ async def rule_on_review(request: Request, call: Call, id: Id) -> Any:
     **operation(OPERATORS, 404, gives="image/jpeg"),
 )
 async def review_thumbnail(call: Call, id: Id) -> Response:
-    return Response(await browse.review_thumbnail(call.service, id), media_type="image/jpeg")
+    return Response(await call.service.browser.review_thumbnail(id), media_type="image/jpeg")
 
 
-@router.post("/events/{id}/deny", response_model=outputs.Ruling, **operation(OPERATORS, 404, 409))
-async def deny_event(call: Call, id: Id) -> Any:
+@router.post("/events/{id}/deny", **operation(OPERATORS, 404, 409))
+async def deny_event(call: Call, id: Id) -> Ruling:
     """Say "not this person" of a sighting that was admitted, or that awaits review."""
-    return await verdicts.deny_event(call.service, call.key.id, id)
+    return await call.service.verdicts.deny_event(call.key.id, id)
 
 
-@router.get("/admissions", response_model=outputs.Page[outputs.Admitted], **operation(OPERATORS))
+@router.get("/admissions", **operation(OPERATORS))
 async def list_admissions(
     call: Call,
     identity_id: Id | None = None,
@@ -57,15 +55,14 @@ async def list_admissions(
     until: Until = None,
     limit: Limit = PAGE,
     offset: Offset = 0,
-) -> Any:
+) -> Page[Admitted]:
     """Exemplars that enrichment added, newest first."""
-    return await browse.list_admissions(call.service, identity_id, since, until, limit, offset)
+    return await call.service.browser.admissions(identity_id, since, until, limit, offset)
 
 
-@router.delete("/admissions", response_model=outputs.Undone, **operation(OPERATORS))
+@router.delete("/admissions", **operation(OPERATORS))
 async def undo_admissions(
     call: Call, identity_id: Id | None = None, since: Since = None, until: Until = None
-) -> Any:
+) -> Undone:
     """Remove the admitted exemplars that these filters list. At least one filter is needed."""
-    removed = await verdicts.undo_admissions(call.service, call.key.id, identity_id, since, until)
-    return {"removed": removed}
+    return await call.service.verdicts.undo_admissions(call.key.id, identity_id, since, until)

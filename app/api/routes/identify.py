@@ -3,13 +3,13 @@ import time
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic_core import to_json
 
-from app.api import inputs, outputs, problems
+from app.api import inputs, problems
 from app.api.bodies import checked, read_json, read_samples
 from app.api.guard import CAMERAS, GuardedRoute, caller_of
 from app.api.openapi import operation
-from app.service import identify as use_case
+from app.service.submissions import Submission
+from dprime_client.contract.results import BatchResults, Failure, Results
 from models.errors import DprimeError
 
 router = APIRouter(route_class=GuardedRoute, tags=["Identify"])
@@ -17,7 +17,7 @@ router = APIRouter(route_class=GuardedRoute, tags=["Identify"])
 
 @router.post(
     "/identify",
-    response_model=outputs.Results,
+    response_model=Results,
     **operation(CAMERAS, json=inputs.QueryIn, form=inputs.QueryForm),
 )
 async def identify(request: Request) -> Response:
@@ -28,12 +28,12 @@ async def identify(request: Request) -> Response:
     limit = service.settings.max_body_bytes
     body = await read_samples(request, inputs.QueryIn, inputs.QueryForm, limit)
     service.metrics.stage_seconds.labels("read").observe(time.perf_counter() - started)
-    return _json({"results": await use_case.identify(service, call.key.id, body.query())})
+    return _json(await service.identification.identify(call.key.id, body.query()))
 
 
 @router.post(
     "/identify/batch",
-    response_model=outputs.BatchResults,
+    response_model=BatchResults,
     **operation(CAMERAS, json=inputs.BatchIn),
 )
 async def identify_batch(request: Request) -> Response:
@@ -42,19 +42,19 @@ async def identify_batch(request: Request) -> Response:
     body = await read_json(request, inputs.BatchIn, call.service.settings.max_body_bytes)
     queries = await asyncio.to_thread(lambda: [_query(item) for item in body.queries])
     responses = [
-        {"error": problems.document(item)} if isinstance(item, DprimeError) else {"results": item}
-        for item in await use_case.identify_batch(call.service, call.key.id, queries)
+        Failure(error=problems.document(item)) if isinstance(item, DprimeError) else item
+        for item in await call.service.identification.identify_batch(call.key.id, queries)
     ]
-    return _json({"responses": responses})
+    return _json(BatchResults(responses=responses))
 
 
-def _query(item: Any) -> use_case.Query | DprimeError:
+def _query(item: Any) -> Submission | DprimeError:
     try:
         return checked(inputs.QueryIn.model_validate, item).query()
     except DprimeError as error:
         return error
 
 
-def _json(content: dict[str, Any]) -> Response:
-    """Skips FastAPI's check against the response model. The tests make that check."""
-    return Response(to_json(content), media_type="application/json")
+def _json(reply: Results | BatchResults) -> Response:
+    """It was checked when it was made, so FastAPI need not check it again."""
+    return Response(reply.model_dump_json(), media_type="application/json")

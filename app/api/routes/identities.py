@@ -1,15 +1,16 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api import inputs, outputs
+from app.api import inputs
 from app.api.bodies import read_json, read_samples
 from app.api.fields import Id, Name, Text
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
 from app.api.parameters import PAGE, Limit, Offset
-from app.service import browse, identities
-from app.service.enrol import enrol
+from dprime_client.contract.common import Page
+from dprime_client.contract.enrolment import Enrolled
+from dprime_client.contract.people import Identity, ListedPerson, PersonExport
 
 router = APIRouter(route_class=GuardedRoute, tags=["People"])
 
@@ -17,20 +18,19 @@ router = APIRouter(route_class=GuardedRoute, tags=["People"])
 @router.post(
     "/enroll",
     status_code=201,
-    response_model=outputs.Enrolled,
     response_model_exclude_unset=True,
     **operation(OPERATORS, json=inputs.EnrollIn, form=inputs.EnrollForm),
 )
-async def enroll(request: Request, call: Call) -> Any:
+async def enroll(request: Request, call: Call) -> Enrolled:
     """Store samples of a person, who is created if `identity` is new."""
     limit = call.service.settings.max_body_bytes
     body = await read_samples(request, inputs.EnrollIn, inputs.EnrollForm, limit)
-    return await enrol(call.service, call.key.id, body.identity, body.facts(), body.submissions())
+    return await call.service.enrolment.enrol(
+        call.key.id, body.identity, body.facts(), body.submissions()
+    )
 
 
-@router.get(
-    "/identities", response_model=outputs.Page[outputs.ListedPerson], **operation(OPERATORS)
-)
+@router.get("/identities", **operation(OPERATORS))
 async def list_identities(
     call: Call,
     q: Annotated[Text | None, Query(description="Part of a name or an identity.")] = None,
@@ -38,59 +38,55 @@ async def list_identities(
     cautions: Annotated[bool, Query(description="Costs one search for each person.")] = False,
     limit: Limit = PAGE,
     offset: Offset = 0,
-) -> Any:
+) -> Page[ListedPerson]:
     """People, in order of `identity`."""
-    return await browse.list_identities(call.service, q, identity, cautions, limit, offset)
+    return await call.service.browser.people(q, identity, cautions, limit, offset)
 
 
-@router.get("/identities/{id}", response_model=outputs.Identity, **operation(OPERATORS, 404))
-async def show_identity(call: Call, id: Id) -> Any:
+@router.get("/identities/{id}", **operation(OPERATORS, 404))
+async def show_identity(call: Call, id: Id) -> Identity:
     """One person, with their exemplars and profile."""
-    return await browse.show_identity(call.service, id)
+    return await call.service.browser.person(id)
 
 
 @router.patch(
     "/identities/{id}",
-    response_model=outputs.Identity,
     **operation(OPERATORS, 404, 409, json=inputs.EditIn),
 )
-async def edit_identity(request: Request, call: Call, id: Id) -> Any:
+async def edit_identity(request: Request, call: Call, id: Id) -> Identity:
     """Change the fields that are given. Null clears a name, a consent note or an expiry."""
     body = await read_json(request, inputs.EditIn)
-    await identities.edit(call.service, call.key.id, id, body.facts())
-    return await browse.show_identity(call.service, id)
+    await call.service.people.edit(call.key.id, id, body.facts())
+    return await call.service.browser.person(id)
 
 
 @router.delete("/identities/{id}", status_code=204, **operation(OPERATORS, 404))
 async def erase_identity(call: Call, id: Id) -> None:
     """Erase a person: their details, vectors, pictures, reviews and verdicts."""
-    await identities.erase(call.service, call.key.id, id)
+    await call.service.people.erase(call.key.id, id)
 
 
 @router.post(
     "/identities/{id}/merge",
-    response_model=outputs.Identity,
     **operation(OPERATORS, 404, json=inputs.MergeIn),
 )
-async def merge_identities(request: Request, call: Call, id: Id) -> Any:
+async def merge_identities(request: Request, call: Call, id: Id) -> Identity:
     """Fold a duplicate into this person."""
     body = await read_json(request, inputs.MergeIn)
-    await identities.merge(call.service, call.key.id, id, body.other_id)
-    return await browse.show_identity(call.service, id)
+    await call.service.people.merge(call.key.id, id, body.other_id)
+    return await call.service.browser.person(id)
 
 
-@router.get(
-    "/identities/{id}/export", response_model=outputs.PersonExport, **operation(OPERATORS, 404)
-)
-async def export_identity(call: Call, id: Id) -> Any:
+@router.get("/identities/{id}/export", **operation(OPERATORS, 404))
+async def export_identity(call: Call, id: Id) -> PersonExport:
     """Everything that is held on one person, vectors and pictures included."""
-    return await browse.export_identity(call.service, call.key.id, id)
+    return await call.service.browser.export(call.key.id, id)
 
 
 @router.delete("/exemplars/{id}", status_code=204, **operation(OPERATORS, 404))
 async def remove_exemplar(call: Call, id: Id) -> None:
     """Remove one exemplar. The person stays, even if it was their last."""
-    await identities.remove_exemplar(call.service, call.key.id, id)
+    await call.service.people.remove_exemplar(call.key.id, id)
 
 
 @router.get(
@@ -99,4 +95,4 @@ async def remove_exemplar(call: Call, id: Id) -> None:
     **operation(OPERATORS, 404, gives="image/jpeg"),
 )
 async def exemplar_thumbnail(call: Call, id: Id) -> Response:
-    return Response(await browse.exemplar_thumbnail(call.service, id), media_type="image/jpeg")
+    return Response(await call.service.browser.exemplar_thumbnail(id), media_type="image/jpeg")

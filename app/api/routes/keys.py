@@ -1,40 +1,35 @@
-from typing import Any
-
 from fastapi import APIRouter, Request
 
-from app.api import inputs, outputs
+from app.api import inputs
 from app.api.bodies import read_json
 from app.api.fields import Id
 from app.api.guard import ADMINS, ANY_KEY, Call, GuardedRoute
 from app.api.openapi import operation
-from app.service import keys
+from dprime_client.contract.common import Page
+from dprime_client.contract.keys import Key, Me, NewKey
 
 router = APIRouter(route_class=GuardedRoute, tags=["Keys"])
 
 
-@router.get("/me", response_model=outputs.Me, **operation(ANY_KEY))
-async def show_own_key(call: Call) -> Any:
+@router.get("/me", **operation(ANY_KEY))
+async def show_own_key(call: Call) -> Me:
     """The name and role of the key that asks."""
-    return call.key
+    return Me(**vars(call.key))
 
 
-@router.post(
-    "/keys", status_code=201, response_model=outputs.NewKey, **operation(ADMINS, json=inputs.KeyIn)
-)
-async def create_key(request: Request, call: Call) -> Any:
+@router.post("/keys", status_code=201, **operation(ADMINS, json=inputs.KeyIn))
+async def create_key(request: Request, call: Call) -> NewKey:
     """Make a key. Only its hash is stored, so it cannot be shown again."""
     body = await read_json(request, inputs.KeyIn)
-    key, secret = await keys.create(call.service, call.key.id, body.name, body.role)
-    return vars(key) | {"key": secret}
+    return await call.service.keys.create(call.key.id, body.name, body.role)
 
 
-@router.get("/keys", response_model=outputs.Page[outputs.Key], **operation(ADMINS))
-async def list_keys(call: Call) -> Any:
+@router.get("/keys", **operation(ADMINS))
+async def list_keys(call: Call) -> Page[Key]:
     """Every stored key. Those from the environment are not among them."""
-    items = await keys.stored(call.service)
-    return {"items": items, "total": len(items)}
+    return await call.service.keys.page()
 
 
 @router.delete("/keys/{id}", status_code=204, **operation(ADMINS, 404, 409))
 async def revoke_key(call: Call, id: Id) -> None:
-    await keys.revoke(call.service, call.key.id, id)
+    await call.service.keys.revoke(call.key.id, id)

@@ -15,9 +15,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Storage:
+class AsyncDatabase:
     def __init__(self, database: Database, timeout: float) -> None:
-        self.database = database
+        self._database = database
         self.needs_scrub = True
         """True at first, in case the last run died between a deletion and its scrub."""
         self._timeout = timeout
@@ -28,23 +28,23 @@ class Storage:
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._run(self._readers, self.database.read, query, args, kwargs)
+        return await self._run(self._readers, self._database.read, query, args, kwargs)
 
     async def begin(
         self, change: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._run(self._writers, self.database.begin, change, args, kwargs)
+        return await self._run(self._writers, self._database.begin, change, args, kwargs)
 
     async def write(
         self, change: Callable[Concatenate[Write, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._run(self._writers, self.database.write, change, args, kwargs)
+        return await self._run(self._writers, self._database.write, change, args, kwargs)
 
     async def scrub(self) -> None:
         """Clear deleted rows from the files. If this fails, the next sweep tries again."""
         self.needs_scrub = False
         try:
-            await self._writers.run(self.database.scrub)
+            await self._writers.run(self._database.scrub)
         except BaseException:
             self.needs_scrub = True
             raise

@@ -1,13 +1,11 @@
 """Events are committed in groups, so that identifying never waits for the disk."""
 
 import asyncio
-from contextlib import suppress
 
 from app.replica.background import Threads, database_deadline, wait_for
 from app.store import events
 from app.store.database import Database
 from app.store.records import EventRecord
-from models.errors import Unavailable
 
 GROUP_SECONDS = 0.05
 """How long a decision's event may wait in memory. A crash loses those that are waiting."""
@@ -15,7 +13,7 @@ GROUP_SECONDS = 0.05
 CAPACITY = 100_000
 
 
-class Audit:
+class EventBuffer:
     def __init__(self, database: Database, timeout: float) -> None:
         self._database, self._timeout = database, timeout
         self._waiting: list[EventRecord] = []
@@ -23,7 +21,7 @@ class Audit:
         """Being written. It is kept as it is until the database has confirmed it."""
         self._flushing = asyncio.Lock()
         self._flushed = asyncio.Event()
-        self._thread = Threads("audit")
+        self._thread = Threads("events")
 
     @property
     def pending(self) -> int:
@@ -31,12 +29,6 @@ class Audit:
 
     def add(self, event: EventRecord) -> None:
         self._waiting.append(event)
-
-    async def commit(self, event: EventRecord) -> None:
-        """Store the event of a change before its reply. The change stands even if this fails."""
-        self.add(event)
-        with suppress(Unavailable):
-            await self.flush()
 
     async def flush(self) -> None:
         """Return once everything added so far is stored."""

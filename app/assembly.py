@@ -1,0 +1,152 @@
+"""Putting a replica's parts and the use cases together, and starting and stopping them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from app.gallery.types import Policy
+from app.metrics import Metrics
+from app.replica.async_database import AsyncDatabase
+from app.replica.background import logger, repeat
+from app.replica.doorbell import Doorbell
+from app.replica.epochs import EpochBuilder
+from app.replica.event_buffer import GROUP_SECONDS, EventBuffer
+from app.replica.mirror import Mirror
+from app.replica.pool_check import register_pool
+from app.replica.readiness import Readiness
+from app.replica.searcher import Searcher
+from app.replica.sweep import Sweeper
+from app.replica.writer import Writer
+from app.service.browse import Browser
+from app.service.calibration import Calibrator
+from app.service.enrichment import Enrichment
+from app.service.enrol import Enrolment
+from app.service.events import Events
+from app.service.identify import Identification
+from app.service.keys import Keys
+from app.service.monitoring import Monitoring
+from app.service.people import People
+from app.service.profiles import Profiles
+from app.service.submissions import SampleReader
+from app.service.verdicts import Verdicts
+from app.settings import DAY, Settings
+from app.store import channels
+from app.store.admissions import Admissions
+from app.store.database import Database
+from models.errors import Unavailable
+from models.pool import Pool
+from workers.ingest import Ingest
+
+EPOCH_CHECK_SECONDS = 1.0
+
+
+class Service:
+    """Routes pick a use case from here. Each use case is given only the parts that it needs."""
+
+    def __init__(
+        self, settings: Settings, store: Database, ingest: Ingest, pool: Pool, lost: list[str]
+    ) -> None:
+        self.settings, self.pool, self.ingest = settings, pool, ingest
+        policy = Policy(
+            method=settings.method,
+            target_fpir=settings.target_fpir,
+            admission=settings.admission,
+            admission_threshold=settings.admission_threshold,
+            max_admitted=settings.max_admitted,
+            index_device=settings.index_device,
+        )
+        timeout, named = settings.database_timeout, {c.name: c for c in pool.channels}
+
+        self.metrics = metrics = Metrics()
+        self.database = database = AsyncDatabase(store, timeout)
+        self.buffer = buffer = EventBuffer(store, timeout)
+        self.mirror = mirror = Mirror(store, pool, policy, metrics, timeout)
+        self.searcher = searcher = Searcher(mirror, metrics)
+        self.doorbell = Doorbell(settings.redis_url)
+        self.epochs = epochs = EpochBuilder(mirror, database, metrics, self.doorbell.ring)
+        self.readiness = ready = Readiness(mirror, buffer, settings.max_lag)
+        writer = Writer(database, mirror, epochs, buffer, self.doorbell.ring)
+        admissions = Admissions(named, settings.max_admitted, settings.track_seconds)
+        self.sweeper = Sweeper(
+            database, writer, buffer, admissions, settings.event_days * DAY, settings.log_length
+        )
+
+        reader = SampleReader(ingest, named, metrics, settings)
+        enrichment = Enrichment(database, mirror, writer, searcher, admissions, metrics, settings)
+        self.identification = Identification(
+            ready, reader, mirror, searcher, enrichment, buffer, metrics
+        )
+        self.enrolment = Enrolment(ready, reader, database, mirror, writer, settings)
+        self.calibrator = Calibrator(
+            ready, reader, database, mirror, writer, epochs, settings.max_non_members
+        )
+        self.people = People(writer, buffer, settings.max_admitted)
+        self.browser = Browser(database, mirror, writer, buffer)
+        self.verdicts = Verdicts(writer, metrics, settings)
+        self.events = Events(database, buffer, settings.poll_seconds)
+        self.keys = Keys(
+            database, mirror, writer, {"monitor": settings.monitor_key, "admin": settings.admin_key}
+        )
+        self.profiles = Profiles(mirror, epochs, writer, lost)
+        self.monitoring = Monitoring(
+            ready, self.profiles, ingest, searcher, buffer, database, mirror, metrics, settings
+        )
+
+    def start_jobs(self) -> list[asyncio.Task[None]]:
+        settings, rung = self.settings, self.doorbell.rung
+        jobs = (
+            repeat("Following the log", self.mirror.catch_up, settings.poll_seconds, rung),
+            repeat("Storing events", self.buffer.flush, GROUP_SECONDS),
+            repeat("Rebuilding the epoch", self.epochs.maintain, EPOCH_CHECK_SECONDS),
+            repeat("Removing expired records", self.sweeper.sweep, settings.sweep_seconds),
+            self.doorbell.run(),
+        )
+        return [asyncio.create_task(job) for job in jobs]
+
+    async def stop_jobs(self, jobs: list[asyncio.Task[None]]) -> None:
+        self.events.closing = True
+        for job in jobs:
+            job.cancel()
+        await asyncio.wait(jobs, timeout=self.settings.database_timeout)
+        try:
+            await self.buffer.flush()
+        except Unavailable:
+            logger.warning("%d events are lost: the database is unavailable.", self.buffer.pending)
+
+    def close(self) -> None:
+        for part in (self.epochs, self.searcher, self.mirror, self.buffer, self.database):
+            part.close()
+
+
+@asynccontextmanager
+async def open_service(settings: Settings, ingest: Ingest | None = None) -> AsyncIterator[Service]:
+    """Migrate, load the models and the gallery, and keep them current. May raise `SetupError`."""
+    async with AsyncExitStack() as stack:
+        # Nothing is being served yet, so the first steps may block the loop.
+        database = Database.open(settings.database, settings.database_timeout)
+        stack.callback(database.close)
+        with database.read() as connection:
+            pinned = channels.pinned(connection)
+
+        ingest = ingest or _make_ingest(settings)
+        stack.push_async_callback(ingest.close)
+        pool = await ingest.start(pinned)
+        with database.write() as write:
+            lost = register_pool(write, pool)
+
+        service = Service(settings, database, ingest, pool, lost)
+        stack.callback(service.close)
+        await service.mirror.catch_up()
+        await service.epochs.refresh_if_urgent()
+        stack.push_async_callback(service.stop_jobs, service.start_jobs())
+        yield service
+
+
+def _make_ingest(settings: Settings) -> Ingest:
+    if settings.redis_url is not None:
+        from workers.transport.remote import RemoteIngest
+
+        return RemoteIngest(settings.ingest, settings.redis_url)
+    from workers.transport.local import LocalIngest
+
+    return LocalIngest(settings.ingest)

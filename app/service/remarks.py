@@ -1,0 +1,42 @@
+"""What an operator is told about a sample or a person: why it was skipped, or what is odd."""
+
+from collections.abc import Mapping
+
+from app.gallery import types
+from app.store.identities import Label
+from dprime_client.contract.enrolment import Caution, Skipped
+from models.errors import BadInput
+
+ADVICE = {
+    "looks_like_other": "Looks like another enrolled person. If they are one person, merge them.",
+    "unlike_self": "Does not look like this person's other samples. Check that it shows them.",
+    "weakly_enrolled": "May be missed. Enrol more samples, or clearer ones.",
+}
+
+
+def describe(caution: types.Caution, labels: Mapping[str, Label]) -> Caution:
+    code, id = caution.code, caution.other_identity_id
+    other, _ = labels.get(id or "", (None, None))
+    return Caution(code=code, detail=ADVICE[code], other_id=id, other_identity=other)
+
+
+def duplicate(**extra: object) -> BadInput:
+    return BadInput("duplicate", "This sample is already stored.", **extra)
+
+
+def skipped(errors: Mapping[int, BadInput]) -> list[Skipped]:
+    """`errors` are by the sample's index."""
+    return [
+        Skipped(index=index, reason=error.code, detail=error.detail, **error.extra)
+        for index, error in sorted(errors.items())
+    ]
+
+
+def nothing_usable(errors: Mapping[int, BadInput]) -> BadInput:
+    """The error for a request whose every sample was refused. A lone sample keeps its own."""
+    listed = [each.model_dump(exclude_unset=True) for each in skipped(errors)]
+    first = errors[0]
+    if len(errors) == 1:
+        return type(first)(first.code, first.detail, **first.extra, skipped=listed)
+    detail = f"None of the {len(errors)} samples is usable. The first: {first.detail}"
+    return BadInput("no_usable_sample", detail, skipped=listed)

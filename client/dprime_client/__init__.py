@@ -1,0 +1,1 @@
+"""What a program needs to work with a dprime service."""

@@ -1,0 +1,126 @@
+"""The audit trail."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dprime_client.contract.common import Box, Time
+from dprime_client.contract.keys import Role
+from dprime_client.contract.results import Admission, Decided
+
+EventKind = Literal[
+    "identify",
+    "enroll",
+    "edit",
+    "merge",
+    "erase",
+    "export",
+    "remove_exemplar",
+    "undo",
+    "review",
+    "calibrate",
+    "refresh",
+    "create_key",
+    "revoke_key",
+    "restore",
+    "reembed",
+]
+
+
+class Details(BaseModel):
+    """Empty, for an event that has none. What another release has added is kept."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class IdentifyDetails(Details):
+    calibrated: bool
+    note: str | None
+    box: Box | None
+    admission: Admission
+
+
+class EnrollDetails(Details):
+    exemplars: list[str]
+    created: bool
+
+
+class EditDetails(Details):
+    fields: list[str]
+
+
+class MergeDetails(Details):
+    other_id: str
+
+
+class ExemplarDetails(Details):
+    exemplar_id: str
+
+
+class ReviewDetails(Details):
+    event_id: str
+    exemplar_id: str | None
+    removed: list[str]
+
+
+class UndoDetails(Details):
+    removed: int
+    since: float | None
+    until: float | None
+
+
+class CalibrateDetails(Details):
+    added: int
+
+
+class ClearDetails(Details):
+    removed: int
+
+
+class KeyDetails(Details):
+    key_id: str
+    role: Role
+
+
+class ArchiveDetails(Details):
+    identities: int
+
+
+class ReembedDetails(Details):
+    added: list[str]
+    changed: list[str]
+    dropped: list[str]
+
+
+class Event(BaseModel):
+    sequence: int
+    id: str
+    at: Time
+    kind: EventKind
+    key_id: str | None
+    identity_id: str | None
+    identity: str | None = Field(description="As it is now. Null once the person is erased.")
+    name: str | None
+    decision: Decided | None
+    reason: str | None
+    score: float | None
+    threshold: float | None
+    camera: str | None
+    track_id: str | None
+    captured_at: Time | None
+    # The first that fits is taken, so the commonest leads, and each precedes those that it covers.
+    details: (
+        IdentifyDetails
+        | EnrollDetails
+        | EditDetails
+        | MergeDetails
+        | ReviewDetails
+        | ExemplarDetails
+        | UndoDetails
+        | CalibrateDetails
+        | ClearDetails
+        | KeyDetails
+        | ArchiveDetails
+        | ReembedDetails
+        | Details
+    ) = Field(union_mode="left_to_right")

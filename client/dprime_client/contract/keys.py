@@ -1,0 +1,23 @@
+"""API keys."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from dprime_client.contract.common import Time
+
+Role = Literal["camera", "operator", "monitor", "admin"]
+
+
+class Me(BaseModel):
+    id: str
+    name: str
+    role: Role
+
+
+class Key(Me):
+    created_at: Time
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown this once.")

@@ -1,0 +1,51 @@
+"""Enrolled people."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from dprime_client.contract.common import Time
+from dprime_client.contract.enrolment import Caution
+from dprime_client.contract.events import Event
+from dprime_client.contract.sightings import Denial, Exemplar, ExportedExemplar, Review
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """Empty, with no tail, while the gallery is too small to be calibrated."""
+
+    dprime: dict[str, float]
+    weights: dict[str, float]
+    tail_mean: float | None
+    tail_std: float | None
+
+
+class Person(BaseModel):
+    id: str
+    identity: str
+    name: str | None
+    metadata: dict[str, Any]
+    consent: str | None
+    created_at: Time
+    expires_at: Time | None
+
+
+class ListedPerson(Person):
+    counts: dict[str, int] = Field(description="Exemplars by source.")
+    thumbnail_id: str | None = Field(description="An exemplar that has a thumbnail.")
+    cautions: list[Caution] | None = Field(None, description="Only with `cautions=true`.")
+
+
+class Identity(Person):
+    exemplars: list[Exemplar]
+    profile: Profile | None
+    cautions: list[Caution]
+
+
+class PersonExport(Person):
+    exemplars: list[ExportedExemplar]
+    profile: Profile | None
+    reviews: list[Review]
+    denials: list[Denial]
+    events: list[Event]

@@ -1,0 +1,64 @@
+"""The answer to "who is this?"."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from dprime_client.contract.common import Box, Problem
+
+Decided = Literal["accept", "reject"]
+Reason = Literal["match", "unknown_person", "unusable_sample", "empty_gallery", "gallery_too_small"]
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelMatch:
+    similarity: Annotated[float, Field(description="The raw cosine.")]
+    weight: float
+
+
+class Candidate(BaseModel):
+    identity: str
+    name: str | None
+    id: str
+    score: float
+    exemplar_id: str
+    channels: dict[str, ChannelMatch]
+
+
+class Admission(BaseModel):
+    admitted: bool
+    reason: str
+    exemplar_id: str | None
+    review_id: str | None
+
+
+class Result(BaseModel):
+    event_id: str
+    decision: Decided
+    reason: Reason
+    note: str | None = Field(description="Which rule turned away a score above the threshold.")
+    identity: str | None
+    name: str | None
+    id: str | None
+    score: float | None
+    threshold: float | None
+    calibrated: bool = Field(description="If false, `score` is a cosine and `threshold` a floor.")
+    box: Box | None
+    seen: list[float] | None = Field(description="A clip's track: its first and last second.")
+    quality: dict[str, float] = Field(description="For each channel that the sighting has.")
+    missing: dict[str, str] = Field(description="Why each other channel found nothing.")
+    admission: Admission
+    candidates: list[Candidate]
+
+
+class Results(BaseModel):
+    results: list[Result]
+
+
+class Failure(BaseModel):
+    error: Problem
+
+
+class BatchResults(BaseModel):
+    responses: list[Results | Failure]
