@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 import PIL.Image
+import pillow_heif
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
 
@@ -52,16 +53,22 @@ def figure(person, shirt, number=1):
 
 def encode(image, kind="PNG", **options):
     file = io.BytesIO()
-    image.save(file, kind, **options)
+    if kind == "HEIF":
+        # pi-heif cannot write. pillow-heif is never registered with Pillow, so it reads nothing.
+        pillow_heif.encode(image.mode, image.size, image.tobytes(), file, **options)
+    else:
+        image.save(file, kind, **options)
     return file.getvalue()
 
 
-def encode_clip(frames, rate=10, kind="mp4", codec="libx264", rotation=0, options=None):
+def encode_clip(frames, rate=10, kind="mp4", codec="libx264", rotation=0, options=None, title=""):
     file = io.BytesIO()
     with av.open(file, "w", format=kind, options=options) as container:
         stream = container.add_stream(codec, rate)
-        stream.height, stream.width = np.asarray(frames[0]).shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        container.metadata["title"] = stream.metadata["title"] = title
+        context = stream.codec_context
+        context.height, context.width = np.asarray(frames[0]).shape[:2]
+        context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if rotation:
             stream.set_display_rotation(rotation)
         for frame in frames:

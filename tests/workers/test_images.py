@@ -3,6 +3,7 @@ import struct
 import zlib
 
 import numpy as np
+import pi_heif
 import PIL.Image
 import pytest
 from PIL.Image import Transpose
@@ -86,6 +87,11 @@ def test_a_file_of_any_kind_gives_the_same_person(embedder, name):
     assert np.abs(decode_image(data, Limits()).pixels[40:, :, 1] - GREY[40:].astype(int)).mean() < 4
     clean = face_of(embedder, encode(PORTRAIT))
     assert face_of(embedder, data).vectors["face"] @ clean.vectors["face"] > 0.98
+
+
+def test_heic_is_read_by_the_decoder_that_users_get():
+    with PIL.Image.open(io.BytesIO(encode(PORTRAIT, "HEIF"))) as image:
+        assert isinstance(image, pi_heif.HeifImageFile)
 
 
 @pytest.mark.parametrize("framing", ["auto", "crop", "full"])

@@ -82,6 +82,14 @@ def test_containers_are_known_by_content(kind, codec):
     assert frames[0].full.shape == (64, 96, 3)
 
 
+@pytest.mark.parametrize("kind", ["mp4", "matroska", "avi"])
+def test_a_title_that_is_not_utf8_does_not_matter(kind):
+    data = encode_clip(GRAIN[:10], 10, kind, "mpeg4", title="Entree")
+    assert b"Entree" in data
+    clip = Clip(data.replace(b"Entree", "Entrée".encode("latin-1")), Limits())
+    assert len(list(clip.frames())) == 10
+
+
 def test_a_fast_clip_is_thinned():
     clip = Clip(encode_clip(GRAIN * 2, rate=60), Limits())
     assert len(list(clip.frames())) == clip.rate == 15

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pi_heif
 import PIL.Image
 import PIL.ImageOps
-import pillow_heif
 from numpy.typing import NDArray
 
 from models.backbones.base import Image
@@ -18,7 +18,7 @@ from models.geometry import crop, expanded, shrink_to
 from models.sample import Box
 from workers.ingest import Limits
 
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "GIF", "PPM")
 """Pillow knows many more, and hands one of them to another program."""

@@ -4,7 +4,7 @@ import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import av
@@ -90,14 +90,14 @@ class Clip:
             "codec_whitelist": ",".join(CODECS),
             "max_pixels": str(2 * FRAME_PIXELS),
         }
+        read = partial(av.open, mode="r", format=clip_format(self._data) or "mov", options=options)
         try:
-            with av.open(
-                io.BytesIO(self._data),
-                "r",
-                format=clip_format(self._data) or "mov",
-                options=options,
-                metadata_errors="ignore",
-            ) as container:
+            try:
+                container = read(io.BytesIO(self._data))
+            except UnicodeDecodeError:
+                # A title that is not UTF-8. PyAV 19 never minds one, and so has no such option.
+                container = read(io.BytesIO(self._data), metadata_errors="ignore")
+            with container:
                 yield container
         except (av.FFmpegError, OSError) as error:
             raise _damaged(error.strerror or "it cannot be read") from error
