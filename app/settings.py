@@ -1,7 +1,7 @@
 """Everything that can be set through `DPRIME_*` variables. docs/configuration.md lists them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import (
     Field,
@@ -15,13 +15,13 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from dprime_client.contract.threshold import AdmissionRule, MethodName
+from models.devices import Device
 from models.errors import SetupError
 from workers.ingest import IngestConfig, Limits
 
 DAY = 86_400.0
 MEGABYTE = 2**20
 
-Device = Literal["auto", "cpu", "cuda"]
 Days = Annotated[float, Field(gt=0, le=36_500)]
 
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from models.backbones.base import Image
 from models.geometry import rescale
+from models.person import Image
 
 TEMPLATE = np.array(
     [

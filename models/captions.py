@@ -10,8 +10,9 @@ from typing import Protocol
 
 import PIL.Image
 
-from models.backbones.base import Image
+from models.devices import Device
 from models.errors import SetupError
+from models.person import Image
 
 DEFAULT_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
 PROMPT = "Describe this person's hair and body build in one sentence. Say nothing else about them."
@@ -31,7 +32,7 @@ class Describer(Protocol):
 class Captioner:
     """Any image-to-text chat model that transformers knows, decoded greedily."""
 
-    def __init__(self, folder: Path, device: str = "cpu") -> None:
+    def __init__(self, folder: Path, device: Device = "cpu") -> None:
         import torch
         from transformers import AutoModelForImageTextToText, AutoProcessor
 

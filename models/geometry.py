@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbones.base import Image
+from models.person import Image
 from models.sample import Box
 
 Pixel = TypeVar("Pixel", bound=np.generic)

@@ -3,16 +3,20 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from models.backbones.registry import BACKBONES
 from models.errors import SetupError
 
+BACKBONES = ("sface", "dlib", "arcface", "reid", "stfer", "gei", "gaitset")
+"""Each is a module of `models.backbones`, with a `load` function."""
+FACE_BACKBONES = ("sface", "dlib", "arcface")
+"""These need a face detector, and no body."""
 EXTERNAL = "external"
 CHANNEL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Options = TypeVar("Options", bound=BaseModel)
 
 
 class ChannelSpec(BaseModel):
@@ -69,6 +73,18 @@ class ChannelSpec(BaseModel):
         return ChannelSpec(
             name=self.name, backbone=backbone, supporting=self.supporting, max_age=self.max_age
         )
+
+    def read_options(self, defaults: Options) -> Options:
+        try:
+            return defaults.model_validate(defaults.model_dump() | self.options)
+        except ValidationError as error:
+            problem, known = error.errors()[0], ", ".join(type(defaults).model_fields)
+            why = f"{problem['msg']}. The backbone takes {known}"
+            raise bad_option(problem["loc"][0], why) from error
+
+
+def bad_option(name: object, why: str) -> SetupError:
+    return SetupError("bad_options", f"The option `{name}` is wrong: {why}.")
 
 
 DEFAULT_POOL = (

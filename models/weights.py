@@ -22,10 +22,6 @@ _hub_silent_until = 0.0
 _may_download = ContextVar("may_download", default=True)
 
 
-class _NotDownloaded(Exception):
-    pass
-
-
 @contextmanager
 def without_downloads() -> Iterator[None]:
     """Within this, only weights that are already on the machine are found."""
@@ -41,10 +37,9 @@ def find_file(
 ) -> Path:
     """One file, given as a path or as a name in the model folder or the hub's `repo`."""
     path = next((p for p in _local_places(filename, model_dir) if p.is_file()), None)
-    if path is None and repo is None:
-        raise _not_found(filename, model_dir, "no such file")
     if path is None:
-        assert repo is not None
+        if repo is None:
+            raise _not_found(filename, model_dir, "no such file")
         path = _download_file(repo, filename, model_dir)
     if sha256 is not None and (actual := _digest(path)) != sha256:
         raise SetupError(
@@ -125,10 +120,8 @@ def _ask_hub(repo: str, filename: str) -> None:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     url = hf_hub_url(repo, filename)
-    if not _may_download.get():
-        raise _NotDownloaded
-    if time.monotonic() < _hub_silent_until:
-        raise TimeoutError
+    if not _may_download.get() or time.monotonic() < _hub_silent_until:
+        raise ConnectionError
     answers: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 
     def ask() -> None:
@@ -150,10 +143,10 @@ def _ask_hub(repo: str, filename: str) -> None:
 
 
 def _hub_problem(repo: str, error: Exception) -> str:
-    if isinstance(error, _NotDownloaded):
-        return f"`dprime models pull` has not fetched it from {repo}"
     if isinstance(error, ValueError):
         return "no such path, and not the name of a repository on the hub"
+    if not _may_download.get():
+        return f"`dprime models pull` has not fetched it from {repo}"
     if (response := getattr(error, "response", None)) is not None:
         return f"the hub answers {response.status_code} for {repo}"
     return f"the hub cannot be reached for {repo}"

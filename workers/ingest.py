@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
-from models.errors import BadInput
+from models.devices import Device
+from models.errors import BadInput, TooLarge
 from models.pool import Pool
 from models.sample import Sample, Sighting
 
@@ -24,7 +25,7 @@ class IngestConfig:
     pool_file: Path | None = None
     """None means the default pool."""
     model_dir: Path | None = None
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
     limits: Limits = field(default_factory=Limits)
     queue_size: int = 64
     timeout: float = 60.0
@@ -62,4 +63,11 @@ def embeddings_only() -> BadInput:
         "embeddings_only",
         "No channel of this service has a model that embeds images. "
         "Send `embeddings`, or add a channel with a backbone to the pool file.",
+    )
+
+
+def too_many_pixels(actual: str, limit: int) -> TooLarge:
+    return TooLarge(
+        "too_many_pixels",
+        f"A picture may have {limit:,} pixels, and this one has {actual}. Scale it down.",
     )

@@ -10,13 +10,13 @@ from pathlib import Path
 from PIL import Image
 
 from app.evaluation.orl import orl_photo
-from models.backbones.base import Embedding
 from models.errors import BadInput
+from models.person import Embedding
 from models.sample import Sample
 from workers.ingest import IngestConfig
 from workers.pipeline.embedder import BATCH, Embedder
 from workers.pipeline.images import decode_image
-from workers.pipeline.subjects import read_subjects
+from workers.pipeline.stills import read_stills
 
 CROPS = 3 * BATCH
 
@@ -41,8 +41,7 @@ def measure(config: IngestConfig, folder: Path | None) -> dict[str, float]:
         for crop in crops:
             decode_image(crop, config.limits)
     with stage("decode and find faces"):
-        found = [read_subjects(sample, embedder.framer, config.limits) for sample in samples]
-        people = [subject.person for subjects in found for subject in subjects]
+        people = [p for s in samples for p in read_stills(s, embedder.framer, config.limits)]
     for name, backbone in embedder.backbones.items():
         with stage(f"{name} ({backbone.channel.backbone})"):
             batches = [backbone.embed(people[n : n + BATCH]) for n in range(0, len(people), BATCH)]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -10,6 +10,7 @@ from rich.console import Console
 
 from app.evaluation.datasets import LAYOUTS, read_dataset
 from app.training.progress import counted
+from models.devices import Device
 from models.sample import Framing
 from workers.ingest import IngestConfig
 
@@ -28,7 +29,7 @@ def embed(
     silhouettes: Annotated[
         bool, typer.Option("--silhouettes", help="The images are masks: PERSON/WALK/*.png.")
     ] = False,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
     model_dir: Annotated[Path | None, typer.Option(envvar="DPRIME_MODEL_DIR")] = None,
 ) -> None:
     """Turn a labelled data set into an embedding pack for `dprime evaluate`."""

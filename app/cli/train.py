@@ -8,9 +8,10 @@ import typer
 from rich.console import Console
 
 from app.cli.train_gait import train_gait
-from app.settings import Device, load_settings
+from app.settings import load_settings
 from app.training.stfer_recipe import Optimiser, StferRecipe
 from models.captions import DEFAULT_MODEL
+from models.devices import Device, choose_device
 from models.errors import SetupError
 from models.stfer import DEFAULT_START
 
@@ -74,7 +75,6 @@ def train_stfer(
     from app.training.stfer import StferTrainer
     from app.training.stfer_data import hold_out
     from models.captions import CaptionCache, Captioner
-    from models.devices import choose_device
     from models.stfer.weights import read_pretrained
     from models.weights import find_snapshot
 

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -11,7 +11,7 @@ from rich.console import Console
 from app.evaluation.datasets import read_dataset
 from app.training.gait_recipe import GaitRecipe
 from app.training.progress import counted
-from models.devices import choose_device
+from models.devices import Device, choose_device
 
 USUAL = GaitRecipe()
 
@@ -26,7 +26,7 @@ def train_gait(
     learning_rate: Annotated[float, typer.Option(min=1e-9)] = USUAL.learning_rate,
     save_every: Annotated[int, typer.Option(min=1, help="Steps between checkpoints.")] = 250,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = USUAL.seed,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
 ) -> None:
     """Train the gait network on silhouettes."""
     from app.training.gait import GaitTrainer, load_walks

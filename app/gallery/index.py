@@ -7,6 +7,7 @@ import numpy as np
 
 from app.fusion.samples import Floats, Ints
 from app.gallery.roster import with_room
+from models.devices import Device, uses_cuda
 from models.errors import SetupError
 
 TRAINING_ROWS = 1024
@@ -91,15 +92,15 @@ class AppendOnlyStore:
         return self._index.search(queries, min(2 * k, GPU_MAX_K))[1]
 
 
-def use_gpu(device: str) -> bool:
-    available = hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus() > 0
-    if device == "cuda" and not available:
+def use_gpu(device: Device) -> bool:
+    gpu = uses_cuda(device, "faiss")
+    if device == "cuda" and not gpu:
         raise SetupError(
             "no_gpu",
             "The indexes were asked to run on CUDA, but FAISS sees no GPU. Replace faiss-cpu with "
             "faiss-gpu (see docs/scaling.md), or set the device to 'auto' or 'cpu'.",
         )
-    return available and device != "cpu"
+    return gpu
 
 
 def new_store(training: Floats, gpu: bool) -> Store:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal
 
 from dprime_client.contract.enrolment import CautionCode
 from dprime_client.contract.people import Profile as Profile
 from dprime_client.contract.results import ChannelMatch, Reason
 from dprime_client.contract.sightings import Source
 from dprime_client.contract.threshold import AdmissionRule, MethodName
+from models.devices import Device
 from models.sample import Vector
 
 
@@ -21,7 +21,7 @@ class Policy:
     """η for the `score` and `margin` rules. None derives it from the accept threshold."""
     max_admitted: int = 20
     """Admitted exemplars per identity. One more evicts the oldest."""
-    index_device: Literal["auto", "cpu", "cuda"] = "auto"
+    index_device: Device = "auto"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,13 +10,12 @@ import numpy as np
 from app.evaluation.datasets import Item, split_for_testing
 from app.evaluation.datasets.masks import read_masks
 from app.evaluation.pack import LABELS, Pack, load_pack
-from models.backbones.base import Person
 from models.errors import BadInput, DprimeError, SetupError
+from models.person import Person, spread
 from models.pool_file import EXTERNAL
 from models.sample import Framing, Sample, Sighting
 from models.weights import fingerprint
 from workers.pipeline.embedder import BATCH, Embedder
-from workers.pipeline.subjects import VIEWS, Subject
 
 PIECE = 128
 """Samples between one save and the next."""
@@ -99,7 +98,7 @@ class PackBuilder:
         for row, item in enumerate(items):
             try:
                 if item.silhouettes:
-                    walks[row] = Subject(Person(silhouettes=read_masks(item)))
+                    walks[row] = Person(silhouettes=read_masks(item))
                 else:
                     frames = tuple(path.read_bytes() for path in _used(item))
                     photos[row] = Sample(frames, framing=self._framing, modality=item.modality)
@@ -139,9 +138,7 @@ class PackBuilder:
 
 def _used(item: Item) -> Sequence[Path]:
     """Ingest looks at only a few frames of a tracklet, so the others need not be read."""
-    if item.silhouettes or len(item.files) <= VIEWS:
-        return item.files
-    return [item.files[i] for i in np.linspace(0, len(item.files) - 1, VIEWS).round().astype(int)]
+    return item.files if item.silhouettes else spread(item.files)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -16,7 +16,7 @@ from app.training.checkpoint import RESUME, resume_run, save_run, save_tensors
 from app.training.gait_recipe import GaitRecipe
 from app.training.sampler import BalancedSampler
 from app.training.schedule import warm_cosine
-from models.backbones.base import Missing
+from models.devices import Device
 from models.errors import BadInput
 from models.gait.network import CHECKPOINT, FORMAT, SET_SIZE, GaitNetwork
 from models.gait.silhouettes import Walk, energy, prepare_walk
@@ -40,8 +40,8 @@ def load_walks(items: Iterable[Item]) -> Walks:
     walks = Walks([], [], Counter())
     for item in items:
         walk = prepare_walk(read_masks(item))
-        if isinstance(walk, Missing):
-            walks.skipped[walk.reason] += 1
+        if isinstance(walk, str):
+            walks.skipped[walk] += 1
             continue
         start = max(len(walk) - KEPT_FRAMES, 0) // 2
         walks.frames.append(walk[start : start + KEPT_FRAMES].copy())
@@ -80,7 +80,7 @@ def _augment(walk: Walk, rng: np.random.Generator) -> tuple[Walk, NDArray[np.flo
 
 
 class GaitTrainer:
-    def __init__(self, walks: Walks, recipe: GaitRecipe, device: str) -> None:
+    def __init__(self, walks: Walks, recipe: GaitRecipe, device: Device) -> None:
         torch.manual_seed(recipe.seed)
         self.network = GaitNetwork().to(device)
         self.step = 0

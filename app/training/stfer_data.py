@@ -8,8 +8,8 @@ import numpy as np
 
 from app.evaluation.datasets import UNKNOWN_CAMERA, Item
 from app.evaluation.datasets.item import bad_dataset
-from models.backbones.base import Image
 from models.errors import BadInput
+from models.person import Image
 from workers.ingest import Limits
 from workers.pipeline.images import decode_image
 

@@ -6,11 +6,11 @@ ONNX Runtime, where it can also take batches and release the interpreter lock.
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from models.onnx_graph import INPUT, Graph
 
 SIDE = 150
 STAGES = ((32, 3), (64, 4), (128, 3), (256, 3), (256, 1))
@@ -21,8 +21,8 @@ LAYER = re.compile(rb"\x01\x05con_4|\x01\x07affine_|\x01\x04fc_2")
 
 def build_graph(weights: bytes) -> bytes:
     """Takes (n, 3, 150, 150) and gives (n, 128). `weights` must be the published file."""
-    graph = _Graph(_read_parameters(weights))
-    x = graph.node("Relu", graph.convolve("faces", 3, 32, kernel=7, stride=2))
+    graph = _ResNet(_read_parameters(weights))
+    x = graph.node("Relu", graph.convolve(INPUT, 3, 32, kernel=7, stride=2))
     x = graph.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2])
     channels, side = 32, 35
     for stage, (width, blocks) in enumerate(STAGES):
@@ -39,24 +39,13 @@ def build_graph(weights: bytes) -> bytes:
             x = graph.node("Relu", graph.node("Add", x, y))
     x = graph.node("Flatten", graph.node("GlobalAveragePool", x))
     x = graph.node("MatMul", x, graph.constant(next(graph.parameters).reshape(channels, -1)))
-    return graph.finish(x)
+    return graph.finish((SIDE, SIDE), x, 128, {"": 17})
 
 
-class _Graph:
+class _ResNet(Graph):
     def __init__(self, parameters: Iterator[NDArray[np.float32]]) -> None:
+        super().__init__()
         self.parameters = parameters
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
-
-    def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        name = f"node{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, inputs, [name], **attributes))
-        return name
-
-    def constant(self, values: NDArray[Any]) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(values, name))
-        return name
 
     def convolve(self, x: str, inputs: int, outputs: int, kernel: int, stride: int) -> str:
         """A convolution, with the affine layer that follows it folded in."""
@@ -75,19 +64,8 @@ class _Graph:
     def pad(self, x: str, channels: int = 0, pixels: int = 0) -> str:
         if not channels and not pixels:
             return x
-        ends = np.array([0, 0, 0, 0, 0, channels, pixels, pixels], np.int64)
-        return self.node("Pad", x, self.constant(ends))
-
-    def finish(self, output: str) -> bytes:
-        graph = helper.make_graph(
-            self._nodes,
-            "dlib_resnet",
-            [helper.make_tensor_value_info("faces", TensorProto.FLOAT, ["n", 3, SIDE, SIDE])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", 128])],
-            self._constants,
-        )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-        return model.SerializeToString()
+        ends = [0, 0, 0, 0, 0, channels, pixels, pixels]
+        return self.node("Pad", x, self.constant(ends, np.int64))
 
 
 def _read_parameters(data: bytes) -> Iterator[NDArray[np.float32]]:

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from models.backbones.base import Image
+from models.devices import Device, uses_cuda
 from models.errors import SetupError
 from models.geometry import resize
-from models.pool_file import ChannelSpec
+from models.person import Image
 
 BATCH = 16
 Side = Annotated[int, Field(ge=8, le=1024)]
@@ -31,20 +31,9 @@ class Preprocessing(BaseModel):
     size: tuple[Side, Side]
     """Height and width, for a network that does not fix its own."""
 
-    def changed_by(self, spec: ChannelSpec) -> Self:
-        try:
-            return self.model_validate(self.model_dump() | spec.options)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise SetupError(
-                "bad_options",
-                f"The option `{problem['loc'][0]}` is wrong ({problem['msg']}). "
-                f"The options are {', '.join(type(self).model_fields)}.",
-            ) from error
-
 
 class OnnxModel:
-    def __init__(self, source: Path | bytes, preprocessing: Preprocessing, device: str) -> None:
+    def __init__(self, source: Path | bytes, preprocessing: Preprocessing, device: Device) -> None:
         try:
             self._session = _open(source, device)
             (self._input,) = self._session.get_inputs()
@@ -60,10 +49,6 @@ class OnnxModel:
                 f"but it does not run as one: {error}",
             ) from error
 
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.preprocessing.size
-
     def encode(self, images: Sequence[Image]) -> NDArray[np.float32]:
         """(len(images), dim). Pictures of another size are stretched to fit."""
         step = self._fixed_batch or BATCH
@@ -76,8 +61,8 @@ class OnnxModel:
         self._channels_last = shape[3] == 3
         self._fixed_batch = shape[0]
         height, width = shape[1:3] if self._channels_last else shape[2:]
-        size = (height or preprocessing.size[0], width or preprocessing.size[1])
-        self.preprocessing = preprocessing.model_copy(update={"size": size})
+        self.size = (height or preprocessing.size[0], width or preprocessing.size[1])
+        self.preprocessing = preprocessing.model_copy(update={"size": self.size})
 
     def _run(self, images: Sequence[Image]) -> NDArray[np.float32]:
         rules, (height, width) = self.preprocessing, self.size
@@ -102,7 +87,7 @@ def weight_files(path: Path) -> list[Path]:
     return [path, *(path.parent / name for name in sorted(names))]
 
 
-def _open(source: Path | bytes, device: str) -> onnxruntime.InferenceSession:
+def _open(source: Path | bytes, device: Device) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # Several networks share the cores, so an idle one must not spin.
@@ -110,6 +95,6 @@ def _open(source: Path | bytes, device: str) -> onnxruntime.InferenceSession:
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         options.intra_op_num_threads = int(threads)
     providers = ["CPUExecutionProvider"]
-    if device != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+    if uses_cuda(device, "onnxruntime"):
         providers.insert(0, "CUDAExecutionProvider")
     return onnxruntime.InferenceSession(source, options, providers=providers)

@@ -1,16 +1,15 @@
 """One vector for a person from the vectors of their views."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbones.base import Embedding, Face, Missing, Person
 from models.detectors.faces import cut_out
-from models.sample import unit
+from models.gait.silhouettes import Walk, prepare_walk, walk_quality
+from models.person import Embedding, Face, Missing, Person, View
+from models.sample import Vector, unit
 
-View = TypeVar("View")
 POOREST_FACE = 0.01
 """Below this quality a face is a smudge, and smudges match each other."""
 
@@ -18,38 +17,48 @@ POOREST_FACE = 0.01
 def embed_views(
     people: Sequence[Sequence[tuple[View, float]]],
     encode: Callable[[list[View]], NDArray[np.floating]],
-    absent: str,
+    absent: Missing,
 ) -> list[Embedding | Missing]:
     """Encode all (view, quality) pairs in one batch, and average each person's by quality."""
     views = [view for person in people for view, _ in person]
     if not views:
-        return [Missing(absent)] * len(people)
+        return [absent] * len(people)
     ends = np.cumsum([len(person) for person in people])
     groups = np.split(np.asarray(encode(views)), ends[:-1])
     return [
-        _pool(vectors, [quality for _, quality in person]) if person else Missing(absent)
+        _pool(vectors, [quality for _, quality in person]) if person else absent
         for vectors, person in zip(groups, people, strict=True)
     ]
 
 
 def embed_faces(
-    people: Sequence[Person], encode: Callable[[list[Face]], NDArray[np.floating]]
+    encode: Callable[[list[Face]], NDArray[np.floating]], people: Sequence[Person]
 ) -> list[Embedding | Missing]:
     views = [
         [(cut_out(face), face.quality) for face in person.faces if face.quality >= POOREST_FACE]
         for person in people
     ]
     return [
-        Missing("poor_face") if person.faces and not usable else result
-        for person, usable, result in zip(
-            people, views, embed_views(views, encode, "no_face"), strict=True
-        )
+        "poor_face" if person.faces and result == "no_face" else result
+        for person, result in zip(people, embed_views(views, encode, "no_face"), strict=True)
+    ]
+
+
+def embed_walks(
+    encode: Callable[[list[Walk]], Vector], people: Sequence[Person]
+) -> list[Embedding | Missing]:
+    prepared = [prepare_walk(person.silhouettes) for person in people]
+    walks = [walk for walk in prepared if not isinstance(walk, str)]
+    vectors = iter(encode(walks) if walks else ())
+    return [
+        walk if isinstance(walk, str) else Embedding(next(vectors), walk_quality(walk))
+        for walk in prepared
     ]
 
 
 def _pool(vectors: NDArray[np.floating], qualities: list[float]) -> Embedding | Missing:
     if not (np.isfinite(vectors).all() and vectors.any()):
-        return Missing("bad_model_output")
+        return "bad_model_output"
     weights = np.maximum(qualities, 1e-3)
     quality = float(np.average(qualities, weights=weights))
     return Embedding(unit(weights @ unit(vectors)), round(quality, 3))

@@ -1,7 +1,7 @@
 """The face: SFace, run by OpenCV."""
 
 import threading
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.alignment import TEMPLATE_SIDE, align
-from models.backbones.base import Embedding, Face, Image, Missing, Person
+from models.backbones.base import Backbone
 from models.backbones.pooling import embed_faces
+from models.devices import Device
 from models.errors import SetupError
+from models.person import Face, Image
 from models.pool import Channel
 from models.pool_file import ChannelSpec
 from models.weights import find_file, fingerprint
@@ -21,33 +23,28 @@ FILE = "face_recognition_sface_2021dec.onnx"
 SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
 
 
-class SFace:
-    def __init__(self, name: str, weights: Path) -> None:
-        self._lock = threading.Lock()
-        try:
-            self._network = cv2.FaceRecognizerSF.create(str(weights), "")
-            dim = len(self._feature(np.zeros((TEMPLATE_SIDE, TEMPLATE_SIDE, 3), np.uint8)))
-        except cv2.error as error:
-            raise SetupError(
-                "bad_weights", f"OpenCV cannot run {weights} as SFace: {error.err}"
-            ) from error
-        self.channel = Channel(
-            name, dim, "sface", fingerprint("sface 1", weights), floor=0.363, floor_rise=0.03
-        )
-
-    def embed(self, people: Sequence[Person]) -> list[Embedding | Missing]:
-        return embed_faces(people, self._encode)
-
-    def _encode(self, faces: list[Face]) -> NDArray[np.float32]:
-        return np.stack([self._feature(align(face.image, face.landmarks)) for face in faces])
-
-    def _feature(self, aligned: Image) -> NDArray[np.float32]:
-        with self._lock:
-            feature = self._network.feature(cv2.cvtColor(aligned, cv2.COLOR_RGB2BGR))
-            return np.array(feature, np.float32).ravel()
-
-
-def load(spec: ChannelSpec, model_dir: Path | None, device: str) -> SFace:
+def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     if spec.weights:
-        return SFace(spec.name, find_file(spec.weights, model_dir))
-    return SFace(spec.name, find_file(FILE, model_dir, REPO, SHA256))
+        weights = find_file(spec.weights, model_dir)
+    else:
+        weights = find_file(FILE, model_dir, REPO, SHA256)
+    lock = threading.Lock()
+
+    def feature(aligned: Image) -> NDArray[np.float32]:
+        with lock:
+            found = network.feature(cv2.cvtColor(aligned, cv2.COLOR_RGB2BGR))
+            return np.array(found, np.float32).ravel()
+
+    def encode(faces: list[Face]) -> NDArray[np.float32]:
+        return np.stack([feature(align(face.image, face.landmarks)) for face in faces])
+
+    try:
+        network = cv2.FaceRecognizerSF.create(str(weights), "")
+        dim = len(feature(np.zeros((TEMPLATE_SIDE, TEMPLATE_SIDE, 3), np.uint8)))
+    except cv2.error as error:
+        raise SetupError(
+            "bad_weights", f"OpenCV cannot run {weights} as SFace: {error.err}"
+        ) from error
+    mark = fingerprint("sface 1", weights)
+    channel = Channel(spec.name, dim, "sface", mark, floor=0.363, floor_rise=0.03)
+    return Backbone(channel, partial(embed_faces, encode))

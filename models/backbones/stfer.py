@@ -1,23 +1,25 @@
 """The whole person, through STFER: a trained checkpoint, or the pretrained ViT it starts from."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from models import captions
-from models.backbones.base import Embedding, Image, Missing, Person
+from models.backbones.base import Backbone
 from models.backbones.onnx_model import BATCH, OnnxModel, Preprocessing
 from models.backbones.pooling import embed_views
 from models.backbones.reid import CLOTHES_LAST
 from models.detectors.quality import body_quality
-from models.devices import choose_device
+from models.devices import Device, choose_device
 from models.errors import SetupError
+from models.person import Embedding, Image, Missing, Person
 from models.pool import Channel
-from models.pool_file import ChannelSpec
+from models.pool_file import ChannelSpec, bad_option
 from models.stfer import DEFAULT_START
 from models.stfer.architecture import DEFAULT_HEAD, HEADS
 from models.stfer.graph import build_graph
@@ -55,7 +57,7 @@ class OnnxEncoder:
 class TorchEncoder:
     """For CUDA, and for captions, which take far longer than the encoder does."""
 
-    def __init__(self, weights: Weights, head: str, device: str) -> None:
+    def __init__(self, weights: Weights, head: str, device: Device) -> None:
         from models.stfer.network import Stfer
 
         self._network = Stfer(weights).to(device).eval()
@@ -70,35 +72,26 @@ class TorchEncoder:
         return np.concatenate(features)
 
 
-class StferBackbone:
-    def __init__(
-        self,
-        channel: Channel,
-        encode: OnnxEncoder | TorchEncoder,
-        describer: captions.Describer | None = None,
-    ) -> None:
-        self.channel = channel
-        self._encode = encode
-        self._describer = describer
-
-    def embed(self, people: Sequence[Person]) -> list[Embedding | Missing]:
-        views = [
-            [((body, caption), body_quality(body)) for body in person.bodies]
-            for person, caption in zip(people, self._captions(people), strict=True)
-        ]
-        return embed_views(views, self._encode, "no_body")
-
-    def _captions(self, people: Sequence[Person]) -> list[str]:
-        """One for each person, from their best crop."""
-        if self._describer is None:
-            return [""] * len(people)
+def embed_bodies(
+    encode: OnnxEncoder | TorchEncoder,
+    describer: captions.Describer | None,
+    people: Sequence[Person],
+) -> list[Embedding | Missing]:
+    """Each person gets one caption, from their best crop."""
+    texts = [""] * len(people)
+    if describer is not None:
         best = [max(person.bodies, key=body_quality) for person in people if person.bodies]
-        written = iter(self._describer.describe(best))
-        return [next(written) if person.bodies else "" for person in people]
+        written = iter(describer.describe(best))
+        texts = [next(written) if person.bodies else "" for person in people]
+    views = [
+        [((body, text), body_quality(body)) for body in person.bodies]
+        for person, text in zip(people, texts, strict=True)
+    ]
+    return embed_views(views, encode, "no_body")
 
 
-def load(spec: ChannelSpec, model_dir: Path | None, device: str) -> StferBackbone:
-    options, device = _read_options(spec), choose_device(device)
+def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
+    options, device = spec.read_options(Options()), choose_device(device)
     file, weights = _find_weights(spec.weights or DEFAULT_START, model_dir)
     _check(options, weights)
     identity: list[Path | str] = ["stfer 1", file, weights.architecture.model_dump_json()]
@@ -130,7 +123,7 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: str) -> StferBackbon
         # Even a long-term head relies on clothes, unless its training people changed them.
         max_age=CLOTHES_LAST,
     )
-    return StferBackbone(channel, encoder, describer)
+    return Backbone(channel, partial(embed_bodies, encoder, describer))
 
 
 def _find_weights(name: str, model_dir: Path | None) -> tuple[Path, Weights]:
@@ -143,21 +136,9 @@ def _find_weights(name: str, model_dir: Path | None) -> tuple[Path, Weights]:
     return folder / "model.safetensors", read_pretrained(folder)
 
 
-def _read_options(spec: ChannelSpec) -> Options:
-    try:
-        return Options.model_validate(spec.options)
-    except ValidationError as error:
-        problem, known = error.errors()[0], ", ".join(Options.model_fields)
-        raise _bad_option(problem["loc"][0], f"{problem['msg']}. STFER takes {known}") from error
-
-
 def _check(options: Options, weights: Weights) -> None:
     if options.head not in (heads := weights.trained_heads or HEADS):
         expected = ", ".join(heads)
-        raise _bad_option("head", f"these weights have {expected}, not '{options.head}'")
+        raise bad_option("head", f"these weights have {expected}, not '{options.head}'")
     if options.captions and not weights.architecture.text:
-        raise _bad_option("captions", "it needs a checkpoint that was trained with text")
-
-
-def _bad_option(name: object, why: str) -> SetupError:
-    return SetupError("bad_options", f"The option `{name}` cannot be used: {why}.")
+        raise bad_option("captions", "it needs a checkpoint that was trained with text")

@@ -10,9 +10,10 @@ import torch
 from safetensors.torch import load_file
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
-from models.backbones.base import Image
+from models.devices import Device, uses_cuda
 from models.errors import SetupError
 from models.geometry import bounds, box_between, intersection, iou, rescale
+from models.person import Image
 from models.sample import Box
 
 PERSON = 1
@@ -37,8 +38,8 @@ RENAMES = (
 
 
 class Detr:
-    def __init__(self, folder: Path, device: str) -> None:
-        self._device = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
+    def __init__(self, folder: Path, device: Device) -> None:
+        self._device = "cuda" if uses_cuda(device, "torch") else "cpu"
         self._model = _build(folder).to(self._device, memory_format=torch.channels_last).eval()
         self._lock = threading.Lock()
 

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.alignment import TEMPLATE, fit_similarity, transform
-from models.backbones.base import Image
-from models.detectors.base import FaceDetection
 from models.dlib_files import LANDMARKS, find_dlib_file
 from models.geometry import box_between, corners
+from models.person import Face, Image
 from models.sample import Box
 
 SURE, DOUBTFUL = 0.0, -0.4
@@ -38,12 +37,12 @@ class DlibHog:
         self._detector = dlib.get_frontal_face_detector()
         self._lock = threading.Lock()
 
-    def detect(self, image: Image, doubtful: bool = False) -> list[FaceDetection]:
+    def detect(self, image: Image, doubtful: bool = False) -> list[Face]:
         image = np.ascontiguousarray(image)
         with self._lock:
             found, _, _ = self._detector.run(image, 0, DOUBTFUL if doubtful else SURE)
         boxes = [box_between(r.left(), r.top(), r.right(), r.bottom()) for r in found]
-        return [FaceDetection(box, self._landmarks(image, box)) for box in boxes]
+        return [Face(image, box, self._landmarks(image, box)) for box in boxes]
 
     def _landmarks(self, image: Image, box: Box) -> NDArray[np.float32]:
         points = self._landmarker.locate(image, box)

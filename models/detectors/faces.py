@@ -1,14 +1,12 @@
 """Finding faces of any size, whichever detector is at hand."""
 
 from pathlib import Path
-from typing import cast
+from typing import Protocol, cast
 
 import cv2
 import numpy as np
 
 from models.alignment import transform
-from models.backbones.base import Face, Image
-from models.detectors.base import FaceDetection, FaceDetector
 from models.detectors.quality import face_quality, face_width
 from models.detectors.yunet import YuNet
 from models.errors import SetupError
@@ -24,6 +22,7 @@ from models.geometry import (
     share_inside,
     shifted,
 )
+from models.person import Face, Image
 from models.sample import Box
 
 SMALLEST_FACE = 14
@@ -34,6 +33,15 @@ CLOSE_UP = 200
 TILTS = (0, -25, 25)
 CONTEXT = 0.8
 """The share of a face's size that is kept on each side of it, for alignment."""
+
+
+class FaceDetector(Protocol):
+    name: str
+    smallest: int
+    """The width in pixels from which it finds a face reliably."""
+
+    def detect(self, image: Image, doubtful: bool = False) -> list[Face]:
+        """With `doubtful`, weaker evidence is enough."""
 
 
 class FaceFinder:
@@ -91,7 +99,10 @@ class FaceFinder:
             box = shifted(box, x - centre(box)[0], y - centre(box)[1])
             landmarks = transform(found.landmarks, back)
             if share_inside(box, region) >= 0.4 and face_width(landmarks) >= SMALLEST_FACE:
-                faces.append(_judge(image, FaceDetection(box, landmarks)))
+                close = cut_out(Face(image, box, landmarks))
+                faces.append(
+                    Face(image, box, landmarks, face_quality(close.image, close.landmarks))
+                )
         return sorted(faces, key=lambda face: -face.box.area)
 
 
@@ -128,8 +139,3 @@ def head_region(person: Box) -> Box:
     height = min(max(person.height / 3, width * 0.9), person.height)
     left, top = person.x - width / 10, person.y - height / 10
     return box_between(left, top, left + width * 1.2, top + height * 1.2)
-
-
-def _judge(image: Image, found: FaceDetection) -> Face:
-    close = cut_out(Face(image, found.box, found.landmarks, 0))
-    return Face(image, found.box, found.landmarks, face_quality(close.image, close.landmarks))

@@ -6,9 +6,12 @@ import logging
 import threading
 import time
 from pathlib import Path
+from typing import Protocol
 
-from models.detectors.base import PersonDetector
+from models.devices import Device
 from models.errors import SetupError
+from models.person import Image
+from models.sample import Box
 from models.weights import find_snapshot
 
 DETR = "facebook/detr-resnet-50"
@@ -25,8 +28,12 @@ def torch_is_installed() -> bool:
     return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
 
 
+class PersonDetector(Protocol):
+    def detect(self, image: Image) -> list[Box]: ...
+
+
 class LazyPersonDetector:
-    def __init__(self, model_dir: Path | None, device: str) -> None:
+    def __init__(self, model_dir: Path | None, device: Device) -> None:
         self._model_dir = model_dir
         self._device = device
         self._detector: PersonDetector | None = None

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.alignment import TEMPLATE, TEMPLATE_SIDE, fit_similarity, warp
-from models.backbones.base import Image
 from models.geometry import resize
+from models.person import Image
 
 TEMPLATE_FACE_WIDTH = 82
 """From cheek to cheek, in the pixels of `TEMPLATE`."""

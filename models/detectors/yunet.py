@@ -4,11 +4,9 @@ import threading
 from pathlib import Path
 
 import cv2
-import numpy as np
 
-from models.backbones.base import Image
-from models.detectors.base import FaceDetection
 from models.geometry import box_between
+from models.person import Face, Image
 from models.weights import find_file
 
 REPO = "opencv/face_detection_yunet"
@@ -28,15 +26,12 @@ class YuNet:
         self._network = cv2.FaceDetectorYN.create(str(path), "", (320, 320), DOUBTFUL)
         self._lock = threading.Lock()
 
-    def detect(self, image: Image, doubtful: bool = False) -> list[FaceDetection]:
+    def detect(self, image: Image, doubtful: bool = False) -> list[Face]:
         with self._lock:
             self._network.setInputSize((image.shape[1], image.shape[0]))
             _, rows = self._network.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
         return [
-            FaceDetection(
-                box_between(*row[:2], *(row[:2] + row[2:4])),
-                row[4:14].reshape(5, 2).astype(np.float32),
-            )
+            Face(image, box_between(*row[:2], *(row[:2] + row[2:4])), row[4:14].reshape(5, 2))
             for row in ([] if rows is None else rows)
             if doubtful or row[14] >= SURE
         ]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbones.base import Missing
+from models.person import Missing
 
 Walk = NDArray[np.uint8]
 """(frames, HEIGHT, WIDTH), 255 on the person, with soft edges."""
@@ -65,12 +65,12 @@ def prepare_walk(masks: Sequence[NDArray[np.uint8]]) -> Walk | Missing:
     """Normalise consecutive masks of any sizes, or say why they show no gait."""
     frames = [frame for mask in masks if (frame := normalise(mask)) is not None]
     if not frames:
-        return Missing("no_silhouettes")
+        return "no_silhouettes"
     if len(frames) < LEAST_FRAMES:
-        return Missing("track_too_short")
+        return "track_too_short"
     walk = np.stack(frames)
     if leg_motion(walk) < LEAST_LEG_MOTION:
-        return Missing("not_walking")
+        return "not_walking"
     return walk
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
-from models.backbones.base import Image
+from models.person import Image
 
 TIMES = ("day", "night", "all-day")
 TERMS = ("short", "long")

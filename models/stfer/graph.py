@@ -5,12 +5,10 @@ it, so there is no exported file to cache or to go stale. Tests hold it equal to
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from models.onnx_graph import INPUT, Graph
 from models.stfer.architecture import DEFAULT_HEAD, HEADS, NECK_EPSILON, TERMS, TIMES
 from models.stfer.int8 import TINY, balance, quantise
 from models.stfer.weights import Weights
@@ -26,7 +24,7 @@ def build_graph(weights: Weights, head: str = DEFAULT_HEAD, int8: bool = True) -
     graph = _Encoder(weights, int8)
     shape, trained = weights.architecture, bool(weights.trained_heads)
     index = HEADS.index(head) if trained else 0
-    tokens = graph.embed("pixels")
+    tokens = graph.embed(INPUT)
     for block in range(shape.blocks):
         tokens = graph.block(tokens, f"blocks.{block}", last=block == shape.blocks - 1)
     features = graph.node("Gather", tokens, graph.constant(index, np.int64), axis=1)
@@ -35,43 +33,17 @@ def build_graph(weights: Weights, head: str = DEFAULT_HEAD, int8: bool = True) -
         parts = ("weight", "bias", "running_mean", "running_var")
         neck = [graph.array(f"necks.{index}.{part}") for part in parts]
         features = graph.node("BatchNormalization", features, *neck, epsilon=NECK_EPSILON)
-
-    pixels: list[str | int] = ["batch", 3, shape.height, shape.width]
-    model = helper.make_model(
-        helper.make_graph(
-            graph.nodes,
-            "stfer",
-            [helper.make_tensor_value_info("pixels", TensorProto.FLOAT, pixels)],
-            [helper.make_tensor_value_info(features, TensorProto.FLOAT, ["batch", shape.dim])],
-            graph.constants,
-        ),
-        opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)],
-        ir_version=9,
-    )
-    return model.SerializeToString()
+    return graph.finish((shape.height, shape.width), features, shape.dim, {"": 20, FUSED: 1})
 
 
-class _Encoder:
-    """Each method adds nodes, and returns the name of their result."""
-
+class _Encoder(Graph):
     def __init__(self, weights: Weights, int8: bool) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
+        super().__init__()
         self._arrays, self._shape, self._int8 = balance(weights), weights.architecture, int8
         # Until trained, the six tokens and all experts are copies: one of each gives the same.
         self._scenarios = len(HEADS) if weights.trained_heads else 1
         self._length = self._scenarios + self._shape.patches
         self._quantised: dict[str, tuple[str, ...]] = {}
-
-    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = f"node{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
-        return name
-
-    def constant(self, values: ArrayLike, dtype: type = np.float32) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
-        return name
 
     def array(self, name: str) -> str:
         return self.constant(self._arrays[name])

@@ -12,6 +12,7 @@ from dprime_client.contract.enrolment import CautionCode
 from dprime_client.contract.events import EventKind
 from dprime_client.contract.keys import Role
 from dprime_client.contract.sightings import Verdict
+from models.person import Missing
 from tests.console.visitor import PHONE
 from tests.servers import ROOT
 from tests.service.site import refused
@@ -57,7 +58,7 @@ def test_every_code_has_plain_words(site, visit):
             "app/service/*.py",
             "app/store/admissions.py",
         ),
-        "PROBLEMS": codes(r'(?:Missing\(|encode, )"(\w+)"', "models/**/*.py"),
+        "PROBLEMS": get_args(Missing),
         "CAUTIONS": get_args(CautionCode),
         "LEARNING_RULES": get_args(AdmissionRule),
         "SOURCES": get_args(Source),

@@ -12,9 +12,9 @@ from models.sample import Box, Sample
 from tests.shared import shared_data
 from tests.workers.builders import encode, encode_clip, photo, scene
 from workers.ingest import Limits
+from workers.pipeline.clips import read_clip
 from workers.video.containers import clip_format
 from workers.video.decoding import Clip
-from workers.video.subjects import read_clip
 
 RED, GREEN = (220, 20, 20), (20, 200, 20)
 NOISE = np.random.default_rng(0).integers(60, 230, (30, 120), np.uint8)
@@ -58,11 +58,11 @@ def looks(embedder, monkeypatch):
 
 def tracks(embedder, frames, **options):
     sample = Sample((encode_clip(frames),), **options)
-    return sorted(read_clip(sample, embedder.framer, Limits()), key=lambda subject: subject.seen)
+    return sorted(read_clip(sample, embedder.framer, Limits()), key=lambda person: person.seen)
 
 
-def shirts(subject):
-    return {int(body[30:70, 10:-10].mean(axis=(0, 1)).argmax()) for body in subject.person.bodies}
+def shirts(person):
+    return {int(body[30:70, 10:-10].mean(axis=(0, 1)).argmax()) for body in person.bodies}
 
 
 @pytest.mark.parametrize(
@@ -151,14 +151,14 @@ def test_each_passage_is_one_track_with_its_silhouettes(embedder, looks):
         a, b = (cv2.resize(m, (32, 64)) > 127 for m in (mask, truth[y : y + height, x : x + width]))
         return (a & b).sum() / (a | b).sum()
 
-    assert all(max(likeness(m, n) for n in range(33)) > 0.8 for m in first.person.silhouettes)
+    assert all(max(likeness(m, n) for n in range(33)) > 0.8 for m in first.silhouettes)
     assert "gait" in embedder.embed_subjects([first])[0].vectors
 
 
 def test_standing_still_keeps_the_track_and_costs_no_looks(embedder, looks):
-    (subject,) = tracks(embedder, [street()] * 3 + [street((RED, 160, 1))] * 100)
-    assert subject.seen[1] > 10 and len(looks) == 2
-    assert embedder.embed_subjects([subject])[0].missing["gait"] == "not_walking"
+    (person,) = tracks(embedder, [street()] * 3 + [street((RED, 160, 1))] * 100)
+    assert person.seen[1] > 10 and len(looks) == 2
+    assert embedder.embed_subjects([person])[0].missing["gait"] == "not_walking"
 
 
 def crossing(start):
@@ -166,23 +166,23 @@ def crossing(start):
 
 
 def test_someone_hidden_while_the_detector_looks_is_not_mixed_with_another(embedder, looks):
-    seen = [shirts(subject) for subject in tracks(embedder, crossing(0))]
+    seen = [shirts(person) for person in tracks(embedder, crossing(0))]
     assert {0} in seen and {1} in seen and {0, 1} not in seen
 
 
 def test_people_who_cross_keep_their_tracks_and_a_box_chooses_one(embedder, looks):
     frames = crossing(5)
-    subjects = tracks(embedder, frames)
-    assert sorted(map(shirts, subjects), key=min) == [{0}, {1}]
-    assert all(subject.seen == (0, 3.5) for subject in subjects)
-    for subject in subjects:
-        (chosen,) = tracks(embedder, frames, box=subject.box)
-        assert shirts(chosen) == shirts(subject)
+    people = tracks(embedder, frames)
+    assert sorted(map(shirts, people), key=min) == [{0}, {1}]
+    assert all(person.seen == (0, 3.5) for person in people)
+    for person in people:
+        (chosen,) = tracks(embedder, frames, box=person.box)
+        assert shirts(chosen) == shirts(person)
 
 
 def test_a_moving_camera_gives_a_track_but_no_silhouettes(embedder, looks):
-    (subject,) = tracks(embedder, [street((RED, 60 + 5 * n, n), pan=3 * n) for n in range(40)])
-    assert subject.person.bodies and not subject.person.silhouettes
+    (person,) = tracks(embedder, [street((RED, 60 + 5 * n, n), pan=3 * n) for n in range(40)])
+    assert person.bodies and not person.silhouettes
 
 
 def test_what_the_detector_does_not_confirm_is_nobody(embedder, looks):

@@ -3,16 +3,15 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from models.backbones.base import Embedding
-from models.backbones.registry import FACE_BACKBONES
 from models.detectors.lazy import NO_TORCH, LazyPersonDetector, torch_is_installed
 from models.errors import BadInput, DprimeError
-from models.pool_file import EXTERNAL, read_pool_file
+from models.person import Embedding, Person
+from models.pool_file import EXTERNAL, FACE_BACKBONES, read_pool_file
 from models.sample import Sample, Sighting
 from workers.ingest import IngestConfig, embeddings_only
 from workers.pipeline.framing import Framer
 from workers.pipeline.loading import load_pool
-from workers.pipeline.subjects import Subject, read_subjects
+from workers.pipeline.stills import read_stills
 from workers.video.containers import is_clip
 
 BATCH = 16
@@ -52,44 +51,44 @@ class Embedder:
         found: list[list[Sighting]] = [[] for _ in samples]
         errors: dict[int, DprimeError] = {}
 
-        def everyone() -> Iterator[tuple[int, Subject]]:
+        def everyone() -> Iterator[tuple[int, Person]]:
             for index, sample in enumerate(samples):
                 try:
-                    yield from ((index, subject) for subject in self._read(sample))
+                    yield from ((index, person) for person in self._read(sample))
                 except BadInput as error:
                     errors[index] = error
 
         # People are embedded as they come, so that a busy clip does not fill the memory.
         queue = everyone()
         while batch := list(itertools.islice(queue, BATCH)):
-            owners, subjects = zip(*batch, strict=True)
-            for index, sighting in zip(owners, self.embed_subjects(subjects), strict=True):
+            owners, people = zip(*batch, strict=True)
+            for index, sighting in zip(owners, self.embed_subjects(people), strict=True):
                 found[index].append(sighting)
         return [
             errors.get(index) or sorted(sightings, key=lambda s: -s.box.area if s.box else 0)
             for index, sightings in enumerate(found)
         ]
 
-    def embed_subjects(self, subjects: Sequence[Subject]) -> list[Sighting]:
+    def embed_subjects(self, people: Sequence[Person]) -> list[Sighting]:
         sightings = [
-            Sighting({}, {}, s.person.modality, s.box, {}, s.thumbnail, s.seen) for s in subjects
+            Sighting({}, {}, p.modality, p.box if p.box.area else None, {}, p.thumbnail, p.seen)
+            for p in people
         ]
-        people = [subject.person for subject in subjects]
         for name, backbone in self.backbones.items():
             for sighting, result in zip(sightings, backbone.embed(people), strict=True):
                 if isinstance(result, Embedding):
                     sighting.vectors[name] = result.vector
                     sighting.quality[name] = round(float(result.quality), 3)
                 else:
-                    sighting.missing[name] = result.reason
+                    sighting.missing[name] = result
         return sightings
 
-    def _read(self, sample: Sample) -> Iterable[Subject]:
+    def _read(self, sample: Sample) -> Iterable[Person]:
         if not self.backbones:
             raise embeddings_only()
         if is_clip(sample) and not sample.silhouettes:
             # The decoder and the tracker take a second to import.
-            from workers.video.subjects import read_clip
+            from workers.pipeline.clips import read_clip
 
             return read_clip(sample, self.framer, self._limits)
-        return read_subjects(sample, self.framer, self._limits)
+        return read_stills(sample, self.framer, self._limits)

@@ -12,11 +12,11 @@ import PIL.Image
 import PIL.ImageOps
 from numpy.typing import NDArray
 
-from models.backbones.base import Image
-from models.errors import BadInput, DprimeError, TooLarge
+from models.errors import BadInput, DprimeError
 from models.geometry import crop, expanded, shrink_to
+from models.person import Image
 from models.sample import Box
-from workers.ingest import Limits
+from workers.ingest import Limits, too_many_pixels
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
@@ -100,13 +100,6 @@ def _open(data: bytes, limits: Limits) -> Iterator[PIL.Image.Image]:
             "damaged_image",
             f"The image is truncated or damaged ({str(error).strip()}). Send the whole file.",
         ) from error
-
-
-def too_many_pixels(actual: str, limit: int) -> TooLarge:
-    return TooLarge(
-        "too_many_pixels",
-        f"A picture may have {limit:,} pixels, and this one has {actual}. Scale it down.",
-    )
 
 
 def _upright(image: PIL.Image.Image) -> PIL.Image.Image:

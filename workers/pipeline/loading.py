@@ -1,15 +1,16 @@
 """Filling each channel of the pool with its first backbone that loads."""
 
-import dataclasses
+import importlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models.backbones.base import Backbone
-from models.backbones.registry import FACE_BACKBONES, load_backbone
+from models.devices import Device, check_device
 from models.errors import SetupError
 from models.pool import Channel, Pool
-from models.pool_file import EXTERNAL, ChannelSpec
+from models.pool_file import EXTERNAL, FACE_BACKBONES, ChannelSpec
 from models.weights import fingerprint
 from workers.ingest import IngestConfig
 
@@ -38,8 +39,14 @@ def load_pool(
 ) -> LoadedPool:
     loaded = LoadedPool()
     if not all(spec.external for spec in specs):
-        _check_device(config.device)
-        _load_face_finder(loaded, config)
+        check_device(config.device, "onnxruntime", "torch")
+        # Imported here so that a pool of external channels does not load OpenCV.
+        from models.detectors.faces import load_face_finder
+
+        try:
+            loaded.faces = load_face_finder(config.model_dir)
+        except SetupError as error:
+            loaded.why_no_faces = error.detail
     for spec in specs:
         if spec.external:
             loaded.channels.append(external_channel(spec))
@@ -54,47 +61,11 @@ def external_channel(spec: ChannelSpec) -> Channel:
     return overridden(Channel(spec.name, spec.dim, EXTERNAL, mark), spec)
 
 
-def _load_face_finder(loaded: LoadedPool, config: IngestConfig) -> None:
-    # Imported here so that a pool of external channels does not load OpenCV.
-    from models.detectors.faces import load_face_finder
-
+def load_backbone(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
+    """Its module is imported only now, since some need optional packages."""
     try:
-        loaded.faces = load_face_finder(config.model_dir)
-    except SetupError as error:
-        loaded.why_no_faces = error.detail
-
-
-def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str | None) -> None:
-    is_pinned = pin in spec.choices
-    notes = []
-    if is_pinned and pin != spec.backbone:
-        notes.append(f"The stored vectors came from {pin}.")
-    for name in [pin] if pin and is_pinned else spec.choices:
-        try:
-            backbone = _load(loaded, spec.using(name), config)
-        except SetupError as error:
-            notes.append(f"{name} did not load: {error.detail}")
-            continue
-        if name in FACE_BACKBONES and loaded.faces and loaded.faces.note:
-            notes.append(loaded.faces.note)
-        channel = overridden(backbone.channel, spec.using(name))
-        note = " ".join(filter(None, [*notes, channel.note]))
-        loaded.channels.append(dataclasses.replace(channel, note=note))
-        loaded.backbones[spec.name] = backbone
-        return
-    if is_pinned:
-        raise SetupError(
-            "backbone_missing",
-            f"The gallery holds '{spec.name}' vectors from {pin}, but {notes[-1]}",
-        )
-    loaded.warnings.append(f"Channel '{spec.name}' is left out. {' '.join(notes)}")
-
-
-def _load(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig) -> Backbone:
-    if spec.backbone in FACE_BACKBONES and loaded.faces is None:
-        raise SetupError("no_face_detector", loaded.why_no_faces)
-    try:
-        backbone = load_backbone(spec, config.model_dir, config.device)
+        module = importlib.import_module(f"models.backbones.{spec.backbone}")
+        backbone = module.load(spec, model_dir, device)
     except ImportError as error:
         extra = EXTRAS.get((error.name or "").partition(".")[0])
         advice = f'Run: pip install ".[{extra}]"' if extra else "Install dprime again."
@@ -108,30 +79,36 @@ def _load(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig) -> Backbo
     return backbone
 
 
+def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str | None) -> None:
+    is_pinned = pin in spec.choices
+    notes = []
+    if is_pinned and pin != spec.backbone:
+        notes.append(f"The stored vectors came from {pin}.")
+    for name in [pin] if pin and is_pinned else spec.choices:
+        try:
+            if name in FACE_BACKBONES and loaded.faces is None:
+                raise SetupError("no_face_detector", loaded.why_no_faces)
+            backbone = load_backbone(spec.using(name), config.model_dir, config.device)
+        except SetupError as error:
+            notes.append(f"{name} did not load: {error.detail}")
+            continue
+        if name in FACE_BACKBONES and loaded.faces and loaded.faces.note:
+            notes.append(loaded.faces.note)
+        channel = overridden(backbone.channel, spec.using(name))
+        loaded.channels.append(replace(channel, note=" ".join(notes)))
+        loaded.backbones[spec.name] = backbone
+        return
+    if is_pinned:
+        raise SetupError(
+            "backbone_missing",
+            f"The gallery holds '{spec.name}' vectors from {pin}, but {notes[-1]}",
+        )
+    loaded.warnings.append(f"Channel '{spec.name}' is left out. {' '.join(notes)}")
+
+
 def overridden(channel: Channel, spec: ChannelSpec) -> Channel:
     """The channel with what the pool file says in place of the backbone's defaults."""
     given = spec.model_dump(
         include={"name", "floor", "floor_rise", "supporting", "max_age"}, exclude_none=True
     )
-    return dataclasses.replace(channel, **given)
-
-
-def _check_device(device: str) -> None:
-    if device != "cuda":
-        return
-    import onnxruntime
-
-    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
-        return
-    try:
-        import torch
-
-        if torch.cuda.is_available():
-            return
-    except ImportError:
-        pass
-    raise SetupError(
-        "no_cuda",
-        "The device is set to cuda, but neither torch nor ONNX Runtime can use a GPU here. "
-        "Install their CUDA builds, or set the device to auto.",
-    )
+    return replace(channel, **given)

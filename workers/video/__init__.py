@@ -1,1 +1,1 @@
-"""Video clips: decoded, surveyed with the detector, then followed frame by frame."""
+"""Video clips: decoded, surveyed with the detector, then followed frame by frame into tracks."""

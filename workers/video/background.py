@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbones.base import Image
 from models.geometry import crop, expanded
+from models.person import Image
 from models.sample import Box
 
 Mask = NDArray[np.uint8]

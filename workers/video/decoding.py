@@ -11,10 +11,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from models.backbones.base import Image
 from models.errors import BadInput, TooLarge
-from workers.ingest import Limits
-from workers.pipeline.images import too_many_pixels
+from models.person import Image
+from workers.ingest import Limits, too_many_pixels
 from workers.video.containers import clip_format
 
 WORKING_SIDE = 640

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbones.base import Image
 from models.geometry import (
     bounds,
     box_between,
@@ -22,6 +21,7 @@ from models.geometry import (
     share_inside,
     shifted,
 )
+from models.person import Image
 from models.sample import Box
 from workers.video.background import Background, Blob, Mask, find_blobs
 

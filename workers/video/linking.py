@@ -9,8 +9,8 @@ from norfair import Detection, OptimizedKalmanFilterFactory, Tracker
 from norfair.distances import Distance
 from numpy.typing import NDArray
 
-from models.backbones.base import Image
 from models.geometry import box_between, corners, crop, expanded, iou
+from models.person import Image
 from models.sample import Box
 
 PATIENCE = 1.5

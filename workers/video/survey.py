@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbones.base import Image
-from models.geometry import corners, expanded, scaled, shrink_to
+from models.geometry import bounds, corners, expanded, intersection, scaled, shrink_to
+from models.person import Image
 from models.sample import Box
 from workers.video.background import Background, Glimpse, estimate_background
 from workers.video.decoding import Clip, Frame
@@ -55,7 +55,8 @@ def survey_clip(clip: Clip, detect: Callable[[Frame], list[Box]], pause: float) 
             continue
         if glimpses and frame.small.shape != glimpses[0].image.shape:
             glimpses.clear()
-        people = detect(frame)
+        boxes = (intersection(box, bounds(frame.small)) for box in detect(frame))
+        people = [box for box in boxes if min(box.width, box.height) >= 8]
         looked_at, reference = frame.time, sketch
         if len(survey.keyframes) % stride == 0:
             glimpses.append(Glimpse(frame.small, people))

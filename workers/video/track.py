@@ -1,26 +1,27 @@
-"""What is kept of one person while a clip plays: a few views, and their walk."""
+"""Tracks: what is kept of each person while a clip plays. That is a few views, and their walk."""
 
 import math
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbones.base import Face, Image, Person
-from models.detectors.faces import cut_out
-from models.geometry import bounds, corners, crop, resize, scaled, shrink_to
-from models.sample import Box, Modality
-from workers.pipeline.framing import shows_body
-from workers.pipeline.images import make_thumbnail
-from workers.pipeline.subjects import VIEWS, Subject, keep_body
+from models.geometry import bounds, corners, resize, scaled, share_inside, shrink_to
+from models.person import VIEWS, Face, Image, Person, spread
+from models.sample import Box
 from workers.video.background import Mask
-from workers.video.decoding import Frame
-from workers.video.following import Spot, is_whole
+from workers.video.decoding import Clip, Frame
+from workers.video.following import Follower, Spot, is_whole
+from workers.video.linking import Linker
+from workers.video.survey import Survey
 
-FaceSearch = Callable[[Image, Box], Face | None]
+Viewer = Callable[[Image, Box], Person]
+"""The face and body in one box of one frame."""
 
+CROWDED = 0.25
+"""The share of a box that another person's may cover."""
 VIEW_PAUSE = 0.25
 """Seconds between views of someone who moves. Someone still is viewed a quarter as often."""
 LAPSE = 3.0
@@ -30,15 +31,6 @@ LOOK_BACK = 3
 """Motion is judged against the frame this many before."""
 STRIDE, LEG_CHANGE = 0.05, 0.25
 """A walk moves a side of the box by this share of its height, or changes this much of the legs."""
-
-
-@dataclass(frozen=True, slots=True)
-class Portrait:
-    """The moment that stands for the track in a reply."""
-
-    merit: tuple[float, ...]
-    box: Box
-    thumbnail: bytes | None
 
 
 class Walk:
@@ -81,16 +73,17 @@ class Walk:
 
 
 class Track:
-    def __init__(self, find_face: FaceSearch, thumbnail: bool) -> None:
-        self._find_face = find_face
-        self._thumbnail = thumbnail
+    def __init__(self, view: Viewer) -> None:
+        self._view = view
         self._seen = (math.inf, 0.0)
         self._walk = Walk()
         self._faces: list[Face] = []
         self._bodies: list[tuple[bool, Image]] = []
         self._body_views, self._body_stride = 0, 1
         self._viewed: tuple[float, Box] | None = None
-        self._portrait: Portrait | None = None
+        self._portrait: Person | None = None
+        """The view that stands for the track in a reply."""
+        self._merit: tuple[float, ...] = ()
 
     def add(self, frame: Frame, spot: Spot, crowded: bool) -> None:
         """`crowded` says that someone else overlaps the box, so its pixels may be theirs."""
@@ -102,7 +95,7 @@ class Track:
             self._walk.skip()
         if spot.is_person and self._is_due(frame.time, spot.box):
             self._viewed = (frame.time, spot.box)
-            self._view(frame.full, scaled(spot.box, frame.scale), whole, crowded)
+            self._keep(self._view(frame.full, scaled(spot.box, frame.scale)), whole, crowded)
 
     def has_lapsed(self, time: float) -> bool:
         """Whether it has gone so long unconfirmed that a person there now may be someone else."""
@@ -111,17 +104,18 @@ class Track:
     def miss(self) -> None:
         self._walk.skip()
 
-    def subject(self, modality: Modality) -> Subject | None:
+    def person(self) -> Person | None:
         """None if the detector never took it for a person: a door, a shadow, a dog."""
         if self._portrait is None:
             return None
         best = max((face.quality for face in self._faces), default=0)
         faces = [face for face in self._faces if face.quality >= best / 2]
         bodies = [body for clear, body in self._bodies if clear] or [b for _, b in self._bodies]
-        spread = np.linspace(0, len(bodies) - 1, min(len(bodies), VIEWS)).round().astype(int)
-        person = Person(faces, [bodies[i] for i in spread], self._walk.silhouettes, modality)
         seen = (round(self._seen[0], 2), round(self._seen[1], 2))
-        return Subject(person, self._portrait.box, self._portrait.thumbnail, seen)
+        walk = self._walk.silhouettes
+        return replace(
+            self._portrait, faces=faces, bodies=spread(bodies), silhouettes=walk, seen=seen
+        )
 
     def _is_due(self, time: float, box: Box) -> bool:
         if self._viewed is None:
@@ -130,24 +124,51 @@ class Track:
         moved = np.abs(np.subtract(corners(box), corners(place))).max() > STRIDE * box.height
         return time - then >= VIEW_PAUSE * (1 if moved else 4)
 
-    def _view(self, image: Image, box: Box, whole: bool, crowded: bool) -> None:
-        face = self._find_face(image, box)
+    def _keep(self, view: Person, whole: bool, crowded: bool) -> None:
+        face = next(iter(view.faces), None)
         if face is not None and (not crowded or not self._faces):
             # A face from a crowded box serves only until there is a better one.
-            kept = cut_out(face)
-            kept = Face(kept.image, kept.box, kept.landmarks, face.quality / (3 if crowded else 1))
+            kept = replace(face, quality=face.quality / (3 if crowded else 1))
             self._faces = sorted([*self._faces, kept], key=lambda f: -f.quality)[:VIEWS]
-        if shows_body(box, face):
-            self._add_body(crop(image, box), whole and not crowded)
-        merit = (not crowded, whole, round(face.quality, 1) if face else -1, box.area)
-        if self._portrait is None or merit > self._portrait.merit:
-            thumbnail = make_thumbnail(image, box) if self._thumbnail else None
-            self._portrait = Portrait(merit, box, thumbnail)
+        for body in view.bodies:
+            self._add_body(body, whole and not crowded)
+        merit = (not crowded, whole, round(face.quality, 1) if face else -1, view.box.area)
+        if merit > self._merit:
+            self._portrait, self._merit = view, merit
 
     def _add_body(self, body: Image, clear: bool) -> None:
         """Keeps views spread evenly over a track whose length is not yet known."""
         if self._body_views % self._body_stride == 0:
-            self._bodies.append((clear, keep_body(body)))
+            self._bodies.append((clear, body))
         self._body_views += 1
         if len(self._bodies) > 2 * VIEWS:
             self._bodies, self._body_stride = self._bodies[::2], 2 * self._body_stride
+
+
+def follow_tracks(clip: Clip, survey: Survey, view: Viewer) -> Iterator[Track]:
+    follower, linker = Follower(survey.background), Linker(clip.rate)
+    tracks: dict[int, Track] = {}
+    for index, frame in enumerate(clip.frames()):
+        if index in survey.cuts:
+            yield from tracks.values()
+            tracks, linker = {}, Linker(clip.rate)
+            follower.forget()
+        spots = follower.step(frame.small, survey.keyframes.get(index))
+        crowded = [_is_crowded(spot, spots) for spot in spots]
+        links = linker.link(frame.small, [spot.box for spot in spots], crowded)
+        for number, track in list(tracks.items()):
+            if number not in links or track.has_lapsed(frame.time):
+                yield tracks.pop(number)
+        for number, place in links.items():
+            if number not in tracks:
+                tracks[number] = Track(view)
+            if place is None:
+                tracks[number].miss()
+            else:
+                tracks[number].add(frame, spots[place], crowded[place])
+    yield from tracks.values()
+
+
+def _is_crowded(spot: Spot, spots: list[Spot]) -> bool:
+    others = (other for other in spots if other is not spot and other.is_person)
+    return any(share_inside(spot.box, other.box) > CROWDED for other in others)

@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 
 from models.alignment import TEMPLATE, align, fit_similarity, transform
-from models.backbones.base import Face, Missing, Person
-from models.backbones.registry import load_backbone
+from models.backbones.dlib import PREPROCESSING
+from models.backbones.dlib_graph import build_graph
+from models.backbones.onnx_model import OnnxModel
 from models.detectors.dlib_hog import DlibHog
 from models.detectors.faces import FaceFinder
 from models.dlib_files import LANDMARKS, RESNET, find_dlib_file
 from models.errors import SetupError
+from models.person import Face, Person
 from models.pool_file import ChannelSpec
 from models.sample import Box, unit
 from tests.workers.builders import photo, save_network, scene
+from workers.pipeline.loading import load_backbone
 
 TURN = np.array([[1.2, -0.4, 60.0], [0.4, 1.2, 10.0]])
 COLOURS = cv2.resize(np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8), (260, 260))
@@ -28,6 +31,11 @@ def resnet():
     return load("dlib")
 
 
+@pytest.fixture(scope="module")
+def converted():
+    return OnnxModel(build_graph(find_dlib_file(RESNET, None).read_bytes()), PREPROCESSING, "cpu")
+
+
 def test_a_similarity_is_recovered():
     np.testing.assert_allclose(fit_similarity(TEMPLATE, FACE.landmarks), TURN, atol=1e-4)
 
@@ -39,7 +47,7 @@ def test_a_large_face_is_aligned_like_a_small_one():
 
 
 @pytest.mark.parametrize("person", [1, 2, 3])
-def test_our_resnet_gives_dlibs_own_vectors(resnet, person):
+def test_our_resnet_gives_dlibs_own_vectors(resnet, converted, person):
     image = np.asarray(scene((200, 200), (photo(person), 50, 40))) * [1, 0.8, 0.7]
     image = image.astype(np.uint8)
     (found,) = dlib.get_frontal_face_detector()(image, 1)
@@ -47,7 +55,7 @@ def test_our_resnet_gives_dlibs_own_vectors(resnet, person):
     chip = dlib.get_face_chip(image, shape)
     network = dlib.face_recognition_model_v1(str(find_dlib_file(RESNET, None)))
     theirs = np.array(network.compute_face_descriptor(chip))
-    np.testing.assert_allclose(resnet.model.encode([chip])[0], theirs, atol=1e-4)
+    np.testing.assert_allclose(converted.encode([chip])[0], theirs, atol=1e-4)
     (ours,) = resnet.embed([Person(FaceFinder(DlibHog(None)).find(image, share=0.3))])
     assert ours.vector @ unit(theirs) > 0.99
 
@@ -55,7 +63,7 @@ def test_our_resnet_gives_dlibs_own_vectors(resnet, person):
 def test_no_face_and_a_smudge_are_told_apart(resnet):
     smudge = Face(FACE.image, FACE.box, FACE.landmarks, 0.0)
     none, poor, _ = resnet.embed([Person(), Person([smudge]), Person([FACE])])
-    assert (none, poor) == (Missing("no_face"), Missing("poor_face"))
+    assert (none, poor) == ("no_face", "poor_face")
 
 
 def test_sface_aligns_and_orders_colours_as_opencv_does(tmp_path):

@@ -3,12 +3,12 @@ import onnx
 import pytest
 from onnx import TensorProto
 
-from models.backbones.base import Missing, Person
-from models.backbones.registry import load_backbone
 from models.errors import SetupError
+from models.person import Person
 from models.pool_file import ChannelSpec
 from models.sample import unit
 from tests.workers.builders import figure, model_dir_with, save_network
+from workers.pipeline.loading import load_backbone
 
 COLOURS = np.random.default_rng(0).integers(0, 256, (19, 3), np.uint8)
 
@@ -33,7 +33,7 @@ def test_any_batch_size_and_layout_gets_imagenet_input(tmp_path, shape, kind):
     nobody, *results = backbone.embed([Person(), *people])
     expected = unit((COLOURS / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225])
     np.testing.assert_allclose([result.vector for result in results], expected, atol=3e-3)
-    assert nobody == Missing("no_body")
+    assert nobody == "no_body"
     assert backbone.channel.max_age == 24 * 3600
 
 

@@ -3,12 +3,12 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from models.backbones.base import Missing, Person
-from models.backbones.registry import load_backbone
 from models.errors import SetupError
 from models.gait.network import CHECKPOINT, FORMAT, GaitNetwork
+from models.person import Person
 from models.pool_file import ChannelSpec
 from tests.models.gait.walkers import walker
+from workers.pipeline.loading import load_backbone
 
 
 def load(backbone, weights=None, model_dir=None, device="cpu"):
@@ -38,12 +38,12 @@ def test_each_person_gets_their_own_result_whoever_shares_the_batch(backbone, tm
     short, long = Person(silhouettes=walker(1, 15)), Person(silhouettes=walker(2, 40))
     results = loaded.embed([Person(), short, Person(silhouettes=walker(3, 5)), long])
 
-    assert results[::2] == [Missing("no_silhouettes"), Missing("track_too_short")]
+    assert results[::2] == ["no_silhouettes", "track_too_short"]
     assert [result.quality for result in results[1::2]] == [0.5, 1]
     assert results[3].vector.shape == (loaded.channel.dim,)
     assert np.linalg.norm(results[3].vector) == pytest.approx(1, abs=1e-5)
     assert results[3].vector == pytest.approx(loaded.embed([long])[0].vector, abs=1e-5)
-    assert loaded.embed([Person()]) == [Missing("no_silhouettes")]
+    assert loaded.embed([Person()]) == ["no_silhouettes"]
 
 
 def test_the_network_ignores_the_order_of_frames():

@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 
-from models.backbones.base import Missing
 from models.gait.silhouettes import normalise, prepare_walk
 from tests.models.gait.walkers import walker
 
@@ -52,7 +51,7 @@ def ragged(masks):
     ],
 )
 def test_what_is_not_a_walk_says_why(masks, reason):
-    assert prepare_walk(masks) == Missing(reason)
+    assert prepare_walk(masks) == reason
 
 
 def test_empty_frames_are_passed_over():

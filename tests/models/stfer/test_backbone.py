@@ -6,10 +6,9 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 
-from models.backbones.base import Missing, Person
-from models.backbones.registry import load_backbone
-from models.backbones.stfer import OnnxEncoder, StferBackbone, TorchEncoder
+from models.backbones.stfer import OnnxEncoder, TorchEncoder, embed_bodies
 from models.errors import SetupError
+from models.person import Person
 from models.pool_file import ChannelSpec
 from models.stfer import DEFAULT_START
 from models.stfer.architecture import DEFAULT_HEAD, HEADS
@@ -17,6 +16,7 @@ from models.stfer.int8 import quantise
 from models.stfer.weights import CHECKPOINT, read_checkpoint, read_pretrained
 from models.weights import find_snapshot
 from tests.models.stfer.builders import cosines, figure
+from workers.pipeline.loading import load_backbone
 
 VIEWS = [(figure(person), "") for person in range(3)]
 
@@ -70,7 +70,7 @@ def test_a_trained_model_identifies_and_pools_views(run):
     first, second = figure(1), figure(2)
     people = [Person(bodies=bodies) for bodies in ([first], [], [first, second], [second])]
     one, nobody, both, other = backbone.embed(people)
-    assert nobody == Missing("no_body")
+    assert nobody == "no_body"
     assert cosines(both.vector, one.vector + other.vector) > 0.999
 
 
@@ -90,9 +90,8 @@ def test_each_person_is_captioned_once_from_their_own_pixels(run):
             return [f"level {image.mean():.0f}" for image in images]
 
     encode = TorchEncoder(read_checkpoint(run / CHECKPOINT), DEFAULT_HEAD, "cpu")
-    backbone = StferBackbone(load(run).channel, encode, Brightness())
     people = [Person(bodies=[figure(1), figure(1, 1)]), Person(), Person(bodies=[figure(2)])]
-    vector = backbone.embed(people)[2].vector
+    vector = embed_bodies(encode, Brightness(), people)[2].vector
     assert len(seen) == 2
     assert cosines(vector, encode([(figure(2), f"level {figure(2).mean():.0f}")])) > 0.99999
     assert cosines(vector, encode([(figure(2), "")])) < 0.9999

@@ -1,9 +1,9 @@
 import pytest
 
-from models.backbones.base import Person
 from models.backbones.stfer import load
 from models.captions import CaptionCache, Captioner
 from models.errors import SetupError
+from models.person import Person
 from models.pool_file import ChannelSpec
 from tests.models.stfer.builders import cosines, figure
 
