@@ -19,7 +19,8 @@ from workers.pipeline.embedder import Embedder
 from workers.transport import wire
 from workers.transport.agreement import queue_of
 from workers.transport.celery_app import connect, make_celery
-from workers.transport.mailbox import Inbox, lanes
+from workers.transport.lanes import lanes
+from workers.transport.mailbox import Inbox
 from workers.transport.presence import Presence
 from workers.transport.remote import RemoteIngest
 

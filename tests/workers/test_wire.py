@@ -1,5 +1,6 @@
 import dataclasses
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from models.errors import BadInput, DprimeError, SetupError, TooLarge, Unavailable
 from models.pool import Channel, Pool
 from models.sample import Box, Sample, Sighting, unit
+from workers.ingest import IngestConfig, Limits
 from workers.transport import wire
 
 SAMPLE = Sample((b"\0\xff", b""), (b"mask",), "crop", "infrared", Box(1, 2, 3, 4), True)
@@ -16,6 +18,7 @@ SAMPLE = Sample((b"\0\xff", b""), (b"mask",), "crop", "infrared", Box(1, 2, 3, 4
     "value",
     [
         SAMPLE,
+        IngestConfig(Path("é/pool.toml"), None, "cpu", Limits(frames=3), timeout=0.5),
         Pool((Channel("face", 128, floor=0.93, note="é"),), ("a warning",)),
         ("lane", [SAMPLE, None, {"bytes": ["vector", 0]}]),
     ],

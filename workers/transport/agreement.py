@@ -4,15 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from models.errors import SetupError
 from models.pool import Channel, Pool
-from models.pool_file import EXTERNAL, ChannelSpec
+from models.pool_file import ChannelSpec
 from models.weights import fingerprint
 from workers.pipeline.loading import external_channel, overridden
+from workers.transport.lanes import models_of
 from workers.transport.presence import Card
-
-
-def models_of(pool: Pool) -> dict[str, Channel]:
-    """The channels that a worker has to embed."""
-    return {channel.name: channel for channel in pool.channels if channel.backbone != EXTERNAL}
 
 
 def queue_of(pool: Pool) -> str:

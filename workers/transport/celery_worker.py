@@ -24,7 +24,8 @@ from workers.pipeline.embedder import Embedder
 from workers.transport import agreement, wire
 from workers.transport.celery_app import REDIS_ERRORS, TASK, connect, explain_outage, make_celery
 from workers.transport.child import embed_batch
-from workers.transport.mailbox import Inbox, Lane, Result, lanes
+from workers.transport.lanes import Lane, Result, lanes, models_of
+from workers.transport.mailbox import Inbox
 from workers.transport.presence import BEAT_SECONDS, Card, Presence
 
 log = logging.getLogger(__name__)
@@ -123,8 +124,7 @@ class Worker:
             "ingest_failed", "The worker cannot read the sample. Run one version of dprime only."
         )
         results: dict[str, Result] = dict.fromkeys(jobs, unreadable)
-        # Callers have given up by half this time.
-        self._deadlines[threading.get_ident()] = time.monotonic() + 2 * lane.timeout * len(jobs)
+        self._deadlines[threading.get_ident()] = time.monotonic() + lane.hung_after(len(jobs))
         try:
             results.update(
                 zip(samples, embed_batch(self._embedder, [*samples.values()]), strict=True)
@@ -161,7 +161,7 @@ class Worker:
 
 
 def _check(pool: Pool, replicas: list[Card]) -> None:
-    if not agreement.models_of(pool):
+    if not models_of(pool):
         raise SetupError("no_models", f"No model has loaded. {' '.join(pool.warnings)}")
     findings = [agreement.differences(replica.pool or pool, pool) for replica in replicas]
     if all(findings):

@@ -2,16 +2,15 @@
 
 import logging
 import os
-import queue
 import sys
 import threading
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any
 
 from models.errors import DprimeError
-from models.sample import Sample, Sighting
-from workers.ingest import IngestConfig, Limits
+from models.sample import Sample
 from workers.transport import wire
+from workers.transport.lanes import Result, lanes
 
 if TYPE_CHECKING:
     from workers.pipeline.embedder import Embedder
@@ -24,10 +23,10 @@ class Parent:
 
     def __init__(self) -> None:
         self._input = os.fdopen(os.dup(0), "rb")
-        self._output: BinaryIO = os.fdopen(os.dup(1), "wb")
+        self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # What a library prints must not end up among the replies.
         self._lock = threading.Lock()
-        self.inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.inboxes: dict[str, SimpleQueue[Any]] = {"load": SimpleQueue()}
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, lane: str, content: object) -> None:
@@ -40,12 +39,14 @@ class Parent:
         # However the parent ends, even by kill -9, its end of the pipe closes.
         try:
             while head := self._input.read(wire.LENGTH.size):
-                self.inbox.put(wire.loads(self._input.read(wire.LENGTH.unpack(head)[0])))
+                lane, content = wire.loads(self._input.read(wire.LENGTH.unpack(head)[0]))
+                self.inboxes[lane].put(content)
+                del content  # Pictures must not linger here until the next batch comes.
         finally:
             os._exit(0)
 
 
-def embed_batch(embedder: "Embedder", samples: list[Sample]) -> list[list[Sighting] | DprimeError]:
+def embed_batch(embedder: "Embedder", samples: list[Sample]) -> list[Result]:
     """Like `embed_many`, but an unforeseen error fails only the sample that caused it."""
     try:
         return embedder.embed_many(samples)
@@ -58,40 +59,29 @@ def embed_batch(embedder: "Embedder", samples: list[Sample]) -> list[list[Sighti
         ]
 
 
-def _serve(parent: Parent, embedder: "Embedder", lane: str, batches: queue.SimpleQueue) -> None:
+def _serve(parent: Parent, embedder: "Embedder", lane: str) -> None:
     while True:
-        parent.send(lane, embed_batch(embedder, batches.get()))
-
-
-def _load(request: dict[str, Any]) -> "Embedder":
-    from workers.pipeline.embedder import Embedder
-
-    pool_file, model_dir = (request[key] and Path(request[key]) for key in ("pool", "models"))
-    config = IngestConfig(pool_file, model_dir, request["device"], Limits(**request["limits"]))
-    return Embedder(config, request["pinned"])
+        parent.send(lane, embed_batch(embedder, parent.inboxes[lane].get()))
 
 
 def main() -> None:
     parent = Parent()
     logging.basicConfig(format="%(levelname)s ingest: %(message)s", stream=sys.stderr)
-    lane, request = parent.inbox.get()
+    config, pinned = parent.inboxes["load"].get()
     try:
-        embedder = _load(request)
-    except DprimeError as error:
-        parent.send(lane, error)
-        return
-    parent.send(lane, embedder.pool)
-    threading.Thread(target=embedder.fetch_ahead, daemon=True).start()
+        # It takes seconds to import, and the parent may end meanwhile.
+        from workers.pipeline.embedder import Embedder
 
-    lanes: dict[str, queue.SimpleQueue] = {}
-    while True:
-        lane, samples = parent.inbox.get()
-        if lane not in lanes:
-            lanes[lane] = queue.SimpleQueue()
-            arguments = (parent, embedder, lane, lanes[lane])
-            threading.Thread(target=_serve, args=arguments, daemon=True).start()
-        lanes[lane].put(samples)
-        del samples  # Pictures must not linger here until the next batch comes.
+        embedder = Embedder(config, pinned)
+    except DprimeError as error:
+        parent.send("load", error)
+        return
+    images, clips = (lane.name for lane in lanes(config))
+    parent.inboxes |= {images: SimpleQueue(), clips: SimpleQueue()}
+    parent.send("load", embedder.pool)
+    threading.Thread(target=embedder.fetch_ahead, daemon=True).start()
+    threading.Thread(target=_serve, args=(parent, embedder, clips), daemon=True).start()
+    _serve(parent, embedder, images)
 
 
 if __name__ == "__main__":

@@ -13,11 +13,9 @@ from typing import Any, cast
 import redis
 import redis.asyncio
 
-from models.errors import DprimeError
-from models.sample import Sample, Sighting
-from workers.ingest import IngestConfig
+from models.sample import Sample
 from workers.transport import wire
-from workers.transport.local import BATCH, CLIP_SHARE
+from workers.transport.lanes import Lane, Result
 
 REPLY_SECONDS = 10
 """How long a reply stays if its replica has stopped waiting for it."""
@@ -37,25 +35,6 @@ while #taken < tonumber(ARGV[1]) do
 end
 return taken
 """
-
-Result = list[Sighting] | DprimeError
-
-
-@dataclass(frozen=True, slots=True)
-class Lane:
-    name: str
-    batch: int
-    capacity: int
-    timeout: float
-
-
-def lanes(config: IngestConfig) -> tuple[Lane, Lane]:
-    """Images, and clips. They queue apart, so that no image waits behind a clip."""
-    clip_places = max(config.queue_size // CLIP_SHARE, 1)
-    return (
-        Lane("images", BATCH, config.queue_size, config.timeout),
-        Lane("clips", 1, clip_places, config.timeout + config.limits.clip_seconds),
-    )
 
 
 @dataclass

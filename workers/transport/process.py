@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import os
 import sys
-from collections.abc import Mapping
 from typing import Any, Self
 
 from models.errors import DprimeError, SetupError
@@ -30,7 +28,7 @@ class ChildProcess:
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def spawn(cls) -> Self:
+    async def launch(cls, config: IngestConfig, pinned: dict[str, str]) -> tuple[Self, Pool]:
         # Not multiprocessing, which pickles its messages and runs the parent's script again.
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "workers.transport.child"),
@@ -40,7 +38,21 @@ class ChildProcess:
             # Ctrl-C is for the parent, which lets requests finish before it ends the child.
             start_new_session=True,
         )
-        return cls(process)
+        child = cls(process)
+        try:
+            reply = await child.ask("load", (config, pinned))
+            if isinstance(reply, DprimeError):
+                raise reply
+            return child, reply
+        except ChildDied as error:
+            raise SetupError(
+                "ingest_failed",
+                f"The ingest process ended with status {await process.wait()} while it "
+                "loaded the models. Its own message is above; with none, it ran out of memory.",
+            ) from error
+        except BaseException:
+            await child.stop()
+            raise
 
     @property
     def pid(self) -> int:
@@ -49,26 +61,6 @@ class ChildProcess:
     @property
     def alive(self) -> bool:
         return not self._reader.done()
-
-    async def load(self, config: IngestConfig, pinned: Mapping[str, str]) -> Pool:
-        request = {
-            "pool": config.pool_file and str(config.pool_file),
-            "models": config.model_dir and str(config.model_dir),
-            "device": config.device,
-            "limits": dataclasses.asdict(config.limits),
-            "pinned": dict(pinned),
-        }
-        try:
-            reply = await self.ask("load", request)
-        except ChildDied as error:
-            raise SetupError(
-                "ingest_failed",
-                f"The ingest process ended with status {await self._process.wait()} while it "
-                "loaded the models. Its own message is above; with none, it ran out of memory.",
-            ) from error
-        if isinstance(reply, DprimeError):
-            raise reply
-        return reply
 
     async def ask(self, lane: str, content: object) -> Any:
         """Each lane has a thread of its own in the child, and one question open at a time."""

@@ -1,12 +1,10 @@
 """Ingest on other machines. This side, in a replica, loads no model and needs no weights."""
 
 import asyncio
-import dataclasses
 import logging
 import random
 import time
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -16,12 +14,11 @@ import redis
 import redis.asyncio
 from kombu.exceptions import KombuError
 
-from models.errors import DprimeError, Unavailable
+from models.errors import Unavailable
 from models.pool import Pool
-from models.pool_file import ChannelSpec, read_pool_file
-from models.sample import Sample, Sighting
-from workers.ingest import IngestConfig, embeddings_only
-from workers.pipeline.loading import external_channel
+from models.pool_file import ChannelSpec
+from models.sample import Sample
+from workers.ingest import IngestConfig
 from workers.transport import agreement
 from workers.transport.celery_app import (
     REDIS_ERRORS,
@@ -31,9 +28,9 @@ from workers.transport.celery_app import (
     explain_outage,
     make_celery,
 )
-from workers.transport.mailbox import Job, Lane, Result, lanes
+from workers.transport.lanes import Lane, Result, Transport, models_of
+from workers.transport.mailbox import Job
 from workers.transport.presence import BEAT_SECONDS, Presence
-from workers.video.containers import is_clip
 
 CALL_SECONDS = 0.5
 """While no worker has taken a sample, one is called this often."""
@@ -47,11 +44,9 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class RemoteIngest:
+class RemoteIngest(Transport):
     def __init__(self, config: IngestConfig, redis_url: str) -> None:
-        self._config = config
-        self._images, self._clips = lanes(config)
-        self._pending: Counter[str] = Counter()
+        super().__init__(config)
         self._blocking_redis = connect(redis_url)
         self._redis = redis.asyncio.Redis.from_url(
             redis_url,
@@ -65,55 +60,11 @@ class RemoteIngest:
         self._presence = Presence(self._blocking_redis, "replica")
         self._threads = ThreadPoolExecutor(2, thread_name_prefix="dprime-remote")
         self._called_at: dict[tuple[str, Lane], float] = {}
-        self._pool = Pool(())
         self._queues: list[str] = []
         """One entry for each live worker that has the right models."""
-        self._fault: tuple[str, str] | None = ("ingest_stopped", "The service is not running.")
-        self._watcher: asyncio.Task[None] | None = None
-
-    @property
-    def pending(self) -> int:
-        return self._pending.total()
-
-    @property
-    def ready(self) -> bool:
-        return self._fault is None
-
-    async def start(self, pinned: Mapping[str, str]) -> Pool:
-        """Waits for Redis and a first worker for as long as it takes."""
-        specs = read_pool_file(self._config.pool_file)
-        if all(spec.external for spec in specs):
-            self._pool, self._fault = Pool(tuple(map(external_channel, specs))), None
-            return self._pool
-        self._pool = await self._first_pool(specs, dict(pinned))
-        self._fault = await self._look_for_workers()
-        self._watcher = asyncio.create_task(self._watch())
-        return self._pool
-
-    async def embed(self, sample: Sample) -> list[Sighting]:
-        if self._fault is not None:
-            raise Unavailable(*self._fault)
-        if self._watcher is None:
-            raise embeddings_only()
-        lane = self._clips if is_clip(sample) else self._images
-        if self._pending[lane.name] >= lane.capacity:
-            raise Unavailable(
-                "queue_full", f"{lane.capacity} {lane.name} are waiting already. Try again shortly."
-            )
-        self._pending[lane.name] += 1
-        try:
-            result = await self._run(Job(self._redis, random.choice(self._queues), lane), sample)
-        finally:
-            self._pending[lane.name] -= 1
-        if isinstance(result, DprimeError):
-            raise result
-        return [_only(agreement.models_of(self._pool), sighting) for sighting in result]
 
     async def close(self) -> None:
-        if self._watcher is not None:
-            self._watcher.cancel()
-            await asyncio.wait([self._watcher])
-        self._fault = ("ingest_stopped", "The service is stopping. Try again shortly.")
+        await super().close()
         with suppress(*REDIS_ERRORS):
             await asyncio.wait_for(self._in_thread(self._presence.leave), TIDY_SECONDS)
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -121,11 +72,15 @@ class RemoteIngest:
         self._blocking_redis.close()
         self._celery.close()
 
-    async def _run(self, job: Job, sample: Sample) -> Result:
-        result = None
-        deadline = asyncio.timeout(job.lane.timeout)
+    async def _connect(self, specs: list[ChannelSpec], pinned: dict[str, str]) -> None:
+        """Waits for Redis and a first worker for as long as it takes."""
+        self._pool = await self._first_pool(specs, pinned)
+        self._fault = await self._look_for_workers()
+
+    async def _run(self, lane: Lane, sample: Sample) -> Result:
+        job, result = Job(self._redis, random.choice(self._queues), lane), None
         try:
-            async with deadline, asyncio.timeout(SILENCE_SECONDS) as silence:
+            async with asyncio.timeout(SILENCE_SECONDS) as silence:
                 await job.post(sample)
                 await self._call_a_worker(job)
                 while (result := await job.result(CALL_SECONDS)) is None:
@@ -135,9 +90,6 @@ class RemoteIngest:
         except redis.OutOfMemoryError:
             return Unavailable("queue_full", "Redis is out of memory. Try again shortly.")
         except (*REDIS_ERRORS, KombuError):  # TimeoutError is an OSError.
-            if deadline.expired():
-                late = f"The sample was not embedded in {job.lane.timeout:g} s. Try again shortly."
-                return Unavailable("ingest_timeout", late)
             return Unavailable("redis_unavailable", NO_REDIS)
         finally:
             if result is None:
@@ -187,7 +139,7 @@ class RemoteIngest:
 
     async def _look_for_workers(self) -> tuple[str, str] | None:
         """Renew this replica's card and its list of workers. Returns what is wrong, if anything."""
-        models = agreement.models_of(self._pool)
+        models = models_of(self._pool)
         pinned = {name: channel.backbone for name, channel in models.items()}
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
@@ -211,17 +163,3 @@ class RemoteIngest:
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
-
-
-def _only(channels: Mapping[str, object], sighting: Sighting) -> Sighting:
-    """A worker may have loaded more channels than this replica has."""
-
-    def kept(values: dict[str, T]) -> dict[str, T]:
-        return {name: value for name, value in values.items() if name in channels}
-
-    return dataclasses.replace(
-        sighting,
-        vectors=kept(sighting.vectors),
-        quality=kept(sighting.quality),
-        missing=kept(sighting.missing),
-    )

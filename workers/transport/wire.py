@@ -6,6 +6,7 @@ A message is the length of a JSON header, the header, and then the binary parts 
 import dataclasses
 import json
 import struct
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,16 @@ import numpy as np
 from models.errors import BadInput, DprimeError, SetupError, TooLarge, Unavailable
 from models.pool import Channel, Pool
 from models.sample import Box, Sample, Sighting
+from workers.ingest import IngestConfig, Limits
 
 LENGTH = struct.Struct("<Q")
-RECORDS = {kind.__name__: kind for kind in (Box, Sample, Sighting, Channel, Pool)}
+RECORDS = {k.__name__: k for k in (Box, Sample, Sighting, Channel, Pool, IngestConfig, Limits)}
 ERRORS = {k.__name__: k for k in (TooLarge, BadInput, Unavailable, SetupError, DprimeError)}
 """Subclasses come first: an error travels as the nearest of these."""
 
 
 def dumps(value: object) -> bytes:
-    """Takes the types above, vectors, bytes and JSON values, in any lists, tuples and dicts."""
+    """Takes the types above, vectors, bytes, paths and JSON values, in lists, tuples and dicts."""
     parts: list[bytes] = []
     body = _flatten(value, parts)
     header = json.dumps({"body": body, "sizes": [len(part) for part in parts]}).encode()
@@ -56,6 +58,8 @@ def _flatten(value: Any, parts: list[bytes]) -> Any:
     if isinstance(value, bytes):
         parts.append(value)
         return ["bytes", len(parts) - 1]
+    if isinstance(value, Path):
+        return ["path", str(value)]
     if isinstance(value, list | tuple):
         return ["list" if isinstance(value, list) else "tuple", [_flatten(v, parts) for v in value]]
     if isinstance(value, dict):
@@ -78,6 +82,8 @@ def _restore(node: Any, parts: list[bytes]) -> Any:
         return np.frombuffer(parts[content], "<f4").astype(np.float32)
     if kind == "bytes":
         return parts[content]
+    if kind == "path":
+        return Path(content)
     if kind in ("list", "tuple"):
         items = [_restore(item, parts) for item in content]
         return items if kind == "list" else tuple(items)
