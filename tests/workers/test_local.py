@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -20,6 +21,8 @@ from tests.workers.builders import (
     pool_config,
     save_network,
 )
+from workers.ingest import IngestConfig
+from workers.transport import wire
 from workers.transport.child import embed_batch
 from workers.transport.local import LocalIngest
 
@@ -178,6 +181,30 @@ def test_the_parent_loads_no_model_and_its_child_dies_with_it(tmp_path):
         while child.status() != psutil.STATUS_ZOMBIE:
             assert time.monotonic() < deadline
             time.sleep(0.05)
+
+
+def test_a_loading_child_has_left_standard_input_and_dies_with_its_parent(tmp_path):
+    """Its pool file is a named pipe, so it loads for as long as the test holds that open."""
+    os.mkfifo(pool_file := tmp_path / "pool.toml")
+    request = wire.dumps(("load", (IngestConfig(pool_file), {})))
+    command = [sys.executable, "-m", "workers.transport.child"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdin.write(wire.LENGTH.pack(len(request)) + request)
+        child.stdin.flush()
+        with pool_file.open("wb"):
+            assert Path(f"/proc/{child.pid}/fd/0").samefile(os.devnull)
+            child.stdin.close()
+            assert child.wait(30) == 0
+        assert child.stdout.read() == b""
+
+
+def test_ctrl_c_does_not_reach_the_child(tmp_path):
+    async def run():
+        async with running(tmp_path) as ingest:
+            # A terminal signals every process of its foreground group.
+            assert os.getpgid(ingest.pid) != os.getpgrp()
+
+    asyncio.run(run())
 
 
 def test_an_unforeseen_error_fails_one_sample_only(embedder):

@@ -1,9 +1,10 @@
-"""The process in which `LocalIngest` embeds. It talks over its standard input and output."""
+"""The process in which `LocalIngest` embeds. It talks over the pipes that it starts with."""
 
 import logging
 import os
 import sys
 import threading
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,10 @@ class Parent:
         self._input = os.fdopen(os.dup(0), "rb")
         self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # What a library prints must not end up among the replies.
+        # On Windows, a library that looks at standard input as it loads, as SciPy's OpenBLAS does,
+        # would wait behind `_listen`'s read for ever.
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
         self._lock = threading.Lock()
         self.inboxes: dict[str, SimpleQueue[Any]] = {"load": SimpleQueue()}
         threading.Thread(target=self._listen, daemon=True).start()

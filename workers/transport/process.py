@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import subprocess
 import sys
 from typing import Any, Self
 
@@ -37,6 +38,7 @@ class ChildProcess:
             env={**QUIET_LIBRARIES, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
             # Ctrl-C is for the parent, which lets requests finish before it ends the child.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows only
         )
         child = cls(process)
         try:
