@@ -5,8 +5,7 @@ import pytest
 from models.errors import SetupError
 from models.pool import Channel, Pool
 from models.pool_file import ChannelSpec
-from workers.transport.agreement import choose_pool, differences, queue_of
-from workers.transport.presence import Card
+from workers.transport.agreement import Card, choose_pool, differences, queue_of
 
 SFACE = Channel("face", 128, "sface", "aaaa", floor=0.363)
 DLIB = Channel("face", 128, "dlib", "bbbb", floor=0.93)
@@ -18,7 +17,7 @@ SPECS = [
 
 
 def card(*channels, warnings=()):
-    return Card("key", "gpu-1", {}, Pool(channels, warnings))
+    return Card("gpu-1", {}, Pool(channels, warnings))
 
 
 def backbones(pool):

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import threading
 from contextlib import asynccontextmanager, contextmanager
 
 import numpy as np
@@ -123,6 +124,13 @@ async def test_a_worker_gives_what_an_embedder_here_would(tmp_path, server, clie
             assert (sighting.box, sighting.thumbnail) == (expected.box, expected.thumbnail)
         assert not client.keys("dprime:job:*") and ingest.pending == 0
 
+        # What a worker cannot read fails alone.
+        client.set("dprime:job:foreign", b"from another version")
+        client.rpush(f"dprime:waiting:{queue_of(here.pool)}:images", "dprime:job:foreign")
+        assert len(await ingest.embed(PHOTO)) == 1
+        _, reply = client.lpop("dprime:job:foreign:reply", 2)
+        assert "one version" in wire.loads(reply).detail
+
         # Told to stop, it finishes what it has taken, and takes its card with it.
         takings = client.info("commandstats")["cmdstat_getdel"]["calls"]
         in_hand = asyncio.create_task(ingest.embed(SLOW))
@@ -219,6 +227,26 @@ async def test_a_worker_that_dies_with_a_sample_fails_it_early(server, client, p
             await embedding
         inbox.reply({job: []})
         assert 0 < client.ttl(f"{job}:reply") <= 10
+
+
+async def test_a_call_that_a_worker_does_not_act_on_is_made_again(server, client, pool, idle):
+    async with ingest_on(server.url, pool) as ingest:
+        embedding = asyncio.create_task(ingest.embed(PHOTO))
+        for _ in range(2):
+            await until(lambda: client.rpop(f"dprime:celery:{queue_of(OFFER)}"))
+        (job,) = idle[1].take(IMAGES)
+        idle[1].reply({job: []})
+        assert await embedding == []
+
+
+async def test_a_replica_that_waits_for_a_worker_can_be_stopped(server, client, pool):
+    ingest = RemoteIngest(IngestConfig(pool), server.url)
+    starting = asyncio.create_task(ingest.start({"face": "dlib"}))
+    (card,) = await until(lambda: Presence(client, "worker").cards("replica"))
+    assert (card.pinned, card.pool) == ({"face": "dlib"}, None)
+    starting.cancel()
+    await ingest.close()
+    await until(lambda: not any("dprime-remote" in each.name for each in threading.enumerate()))
 
 
 async def test_a_wrong_password_stops_the_start_and_is_not_shown(server, client, pool):

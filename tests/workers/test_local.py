@@ -43,6 +43,15 @@ async def running(folder, pool=BODY_POOL, **settings):
         await ingest.close()
 
 
+def child_pid():
+    """Of this process's one ingest child, if it has one."""
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "workers.transport.child" in child.cmdline():
+                return child.pid
+    return None
+
+
 async def until(condition):
     async with asyncio.timeout(120):
         while not condition():  # noqa: ASYNC110
@@ -66,7 +75,7 @@ def test_concurrent_samples_each_get_their_own_answer(tmp_path, embedder):
 def test_a_full_queue_refuses_and_a_killed_child_is_replaced(tmp_path):
     async def run():
         async with running(tmp_path, queue_size=2, timeout=120) as ingest:
-            first = ingest.pid
+            first = child_pid()
             os.kill(first, signal.SIGSTOP)
             sent = asyncio.create_task(ingest.embed(BODY))
             await asyncio.sleep(0.2)
@@ -80,7 +89,7 @@ def test_a_full_queue_refuses_and_a_killed_child_is_replaced(tmp_path):
                 await sent
             assert not ingest.ready
             assert "body" in (await queued)[0].vectors
-            second = ingest.pid
+            second = child_pid()
             assert ingest.ready and second != first
         assert not psutil.pid_exists(second)
         with pytest.raises(Unavailable):
@@ -92,11 +101,11 @@ def test_a_full_queue_refuses_and_a_killed_child_is_replaced(tmp_path):
 def test_a_hung_child_times_out_and_is_replaced(tmp_path):
     async def run():
         async with running(tmp_path, timeout=0.3) as ingest:
-            first = ingest.pid
+            first = child_pid()
             os.kill(first, signal.SIGSTOP)
             with pytest.raises(Unavailable, match=r"not embedded in 0\.3 s"):
                 await ingest.embed(BODY)
-            await until(lambda: ingest.pid not in (None, first))
+            await until(lambda: ingest.ready and child_pid() not in (None, first))
             assert ingest.pending == 0 and not psutil.pid_exists(first)
 
     asyncio.run(run())
@@ -106,7 +115,7 @@ def test_a_child_with_other_weights_is_not_used(tmp_path, caplog):
     async def run():
         async with running(tmp_path) as ingest:
             save_network(tmp_path / "body.onnx", ("n", 3, 128, 64))
-            os.kill(ingest.pid, signal.SIGKILL)
+            os.kill(child_pid(), signal.SIGKILL)
             await until(lambda: "models have changed" in caplog.text)
             assert not ingest.ready
             save_network(tmp_path / "body.onnx")
@@ -137,7 +146,7 @@ def test_clips_do_not_hold_up_images(tmp_path):
 def test_external_channels_need_no_child(tmp_path):
     async def run():
         async with running(tmp_path, '[channels.a]\nbackbone = "external"\ndim = 4') as ingest:
-            assert ingest.ready and ingest.pid is None
+            assert ingest.ready and child_pid() is None
             with pytest.raises(BadInput, match="Send `embeddings`"):
                 await ingest.embed(BODY)
 
@@ -152,7 +161,7 @@ def test_the_childs_advice_reaches_the_parent(tmp_path):
 
 
 PARENT = """
-import asyncio, sys
+import asyncio, psutil, sys
 from pathlib import Path
 from workers.ingest import IngestConfig
 from workers.transport.local import LocalIngest
@@ -160,7 +169,8 @@ from workers.transport.local import LocalIngest
 async def main():
     ingest = LocalIngest(IngestConfig(Path(sys.argv[1])))
     await ingest.start({})
-    print(ingest.pid, *{"torch", "cv2", "onnxruntime"} & set(sys.modules), flush=True)
+    [child] = psutil.Process().children()
+    print(child.pid, *{"torch", "cv2", "onnxruntime"} & set(sys.modules), flush=True)
     await asyncio.sleep(600)
 
 asyncio.run(main())
@@ -200,9 +210,9 @@ def test_a_loading_child_has_left_standard_input_and_dies_with_its_parent(tmp_pa
 
 def test_ctrl_c_does_not_reach_the_child(tmp_path):
     async def run():
-        async with running(tmp_path) as ingest:
+        async with running(tmp_path):
             # A terminal signals every process of its foreground group.
-            assert os.getpgid(ingest.pid) != os.getpgrp()
+            assert os.getpgid(child_pid()) != os.getpgrp()
 
     asyncio.run(run())
 

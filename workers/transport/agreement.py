@@ -1,14 +1,29 @@
 """Whether a worker's models are the ones that a replica needs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from models.errors import SetupError
 from models.pool import Channel, Pool
-from models.pool_file import ChannelSpec
+from models.pool_file import EXTERNAL, ChannelSpec
 from models.weights import fingerprint
 from workers.pipeline.loading import external_channel, overridden
-from workers.transport.lanes import models_of
-from workers.transport.presence import Card
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """What a replica or a worker says of itself."""
+
+    host: str
+    pinned: dict[str, str]
+    """The backbone that each channel must have."""
+    pool: Pool | None
+    """None for a replica that is still waiting for its first worker."""
+
+
+def models_of(pool: Pool) -> dict[str, Channel]:
+    """The channels that a worker has to embed."""
+    return {channel.name: channel for channel in pool.channels if channel.backbone != EXTERNAL}
 
 
 def queue_of(pool: Pool) -> str:
@@ -42,13 +57,13 @@ def choose_pool(
         else:
             pools.append(_filled(specs, offered))
     if not pools:
-        raise mismatch(faults)
+        raise SetupError(*mismatch(faults))
     in_use = {queue_of(replica.pool) for replica in replicas if replica.pool}
     return max(pools, key=lambda pool: (queue_of(pool) in in_use, len(pool.channels)))
 
 
-def mismatch(findings: Sequence[str]) -> SetupError:
-    return SetupError(
+def mismatch(findings: Sequence[str]) -> tuple[str, str]:
+    return (
         "worker_mismatch",
         f"The worker's models differ from the service's. {' '.join(findings)} "
         "Give every worker and replica the same pool file, and every worker the same weights.",

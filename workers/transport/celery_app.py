@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from celery import Celery
-from redis import AuthenticationError, Redis, RedisError
+from redis import Redis, RedisError
 
 from models.errors import SetupError
 
@@ -48,24 +48,15 @@ def make_celery(redis_url: str) -> Celery:
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         accept_content=["json"],
-        task_serializer="json",
         task_ignore_result=True,
         task_publish_retry=False,
         worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
         # It spares tasks like ours, which are acknowledged first. Unset, it logs a warning.
         worker_cancel_long_running_tasks_on_connection_loss=True,
         # No limit. At a limit the thread pool idles until the event loop's next tick, a second on.
         worker_prefetch_multiplier=0,
     )
     return app
-
-
-def explain_outage(error: Exception) -> str:
-    """A line for the log, or `SetupError` if waiting would not help."""
-    if isinstance(error, AuthenticationError):
-        raise SetupError("bad_redis_password", f"Redis refused the password. {ADVICE}") from None
-    return f"Waiting for Redis: {error}"
 
 
 def _verified(url: str) -> str:

@@ -1,12 +1,8 @@
-"""A Celery worker. Its one task empties a lane's waiting list, a batch at a time.
-
-A task for each sample could not batch them, and clips would take every thread.
-"""
+"""A Celery worker. Its one task empties a lane's waiting list, a batch at a time."""
 
 import logging
 import os
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,11 +18,11 @@ from models.sample import Sample
 from workers.ingest import IngestConfig
 from workers.pipeline.embedder import Embedder
 from workers.transport import agreement, wire
-from workers.transport.celery_app import REDIS_ERRORS, TASK, connect, explain_outage, make_celery
+from workers.transport.celery_app import REDIS_ERRORS, TASK, connect, make_celery
 from workers.transport.child import embed_batch
-from workers.transport.lanes import Lane, Result, lanes, models_of
+from workers.transport.lanes import Lane, lanes
 from workers.transport.mailbox import Inbox
-from workers.transport.presence import BEAT_SECONDS, Card, Presence
+from workers.transport.presence import BEAT_SECONDS, Presence
 
 log = logging.getLogger(__name__)
 
@@ -49,37 +45,22 @@ class Worker:
         client = connect(redis_url)
         self._celery = make_celery(redis_url)
         self._presence = Presence(client, "worker")
-        replicas = self._wait_for_replicas()
+        replicas = self._presence.wait_for("replica")
         self._embedder = Embedder(config, max(replicas, key=lambda r: len(r.pinned)).pinned)
         self.pool = self._embedder.pool
         _check(self.pool, replicas)
 
         self._queue = agreement.queue_of(self.pool)
         self._inbox = Inbox(client, self._queue, self._presence.key)
-        images, clips = lanes(config)
-        self._lanes = {
-            images.name: (images, threading.Semaphore(threads)),
-            clips.name: (clips, threading.Semaphore(1)),
-        }
+        at_once = zip(lanes(config), (threads, 1), strict=True)  # Batches of images, and clips.
+        self._lanes = {lane.name: (lane, threading.Semaphore(n)) for lane, n in at_once}
         self._threads = threads
-        self._deadlines: dict[int, float] = {}
-        """By thread: when its batch counts as hung."""
         self._stopping = False
         self._stopped = threading.Event()
 
     def run(self, on_ready: Callable[[], None]) -> int:
         """Work until SIGTERM or SIGINT, then finish the samples in hand. Returns an exit code."""
-        heart = threading.Thread(target=self._beat, daemon=True)
-
-        @self._celery.task(name=TASK, shared=False)
-        def embed_waiting(lane: str) -> None:
-            self._empty(*self._lanes[lane])
-
-        @signals.worker_ready.connect(weak=False)
-        def ready(**_: object) -> None:
-            if not heart.is_alive():
-                heart.start()
-                on_ready()
+        self._celery.task(name=TASK, shared=False)(self._empty)
 
         @signals.worker_shutting_down.connect(weak=False)
         def stopping(**_: object) -> None:
@@ -94,20 +75,23 @@ class Worker:
             # One more thread for clips, and one to pass over tasks while every lane is busy.
             concurrency=self._threads + 2,
             queues=[self._queue],
+            ready_callback=lambda _: on_ready(),
             quiet=True,
             without_gossip=True,
             without_mingle=True,
             without_heartbeat=True,
         )
+        heart = threading.Thread(target=self._beat, daemon=True)
+        heart.start()
         try:
             worker.start()
         finally:
             self._stopped.set()
-            if heart.is_alive():
-                heart.join()
+            heart.join()
         return worker.exitcode or 0
 
-    def _empty(self, lane: Lane, turns: threading.Semaphore) -> None:
+    def _empty(self, name: str) -> None:
+        lane, turns = self._lanes[name]
         # A task that gets no turn may leave: whoever has one looks again after giving it back.
         try:
             while not self._stopping and self._inbox.has_jobs(lane) and turns.acquire(False):
@@ -123,49 +107,35 @@ class Worker:
         unreadable = DprimeError(
             "ingest_failed", "The worker cannot read the sample. Run one version of dprime only."
         )
-        results: dict[str, Result] = dict.fromkeys(jobs, unreadable)
-        self._deadlines[threading.get_ident()] = time.monotonic() + lane.hung_after(len(jobs))
+        watchdog = threading.Timer(lane.hung_after(len(jobs)), _exit_hung)
+        watchdog.start()
         try:
-            results.update(
-                zip(samples, embed_batch(self._embedder, [*samples.values()]), strict=True)
-            )
+            embedded = embed_batch(self._embedder, list(samples.values()))
         finally:
-            del self._deadlines[threading.get_ident()]
-        self._inbox.reply(results)
+            watchdog.cancel()
+        results = dict(zip(samples, embedded, strict=True))
+        self._inbox.reply({job: results.get(job, unreadable) for job in jobs})
 
     def _beat(self) -> None:
         while not self._stopped.is_set():
-            if any(deadline < time.monotonic() for deadline in list(self._deadlines.values())):
-                log.error("A model has hung, so this worker exits. It should be started again")
-                os._exit(1)  # A thread cannot be stopped, and a normal exit would wait for it.
             with suppress(*REDIS_ERRORS):  # Celery logs the outage.
                 self._presence.announce({}, self.pool)
             self._stopped.wait(BEAT_SECONDS)
         with suppress(*REDIS_ERRORS):
             self._presence.leave()
 
-    def _wait_for_replicas(self) -> list[Card]:
-        said = ""
-        while True:
-            try:
-                if replicas := self._presence.cards("replica"):
-                    return replicas
-                news = (
-                    "Waiting for `dprime serve` on the same Redis, to learn which models to load."
-                )
-            except REDIS_ERRORS as error:
-                news = explain_outage(error)
-            if news != said:
-                log.warning(said := news)
-            time.sleep(BEAT_SECONDS)
+
+def _exit_hung() -> None:
+    log.error("A model has hung, so this worker exits. It should be started again")
+    os._exit(1)  # A thread cannot be stopped, and a normal exit would wait for it.
 
 
-def _check(pool: Pool, replicas: list[Card]) -> None:
-    if not models_of(pool):
+def _check(pool: Pool, replicas: list[agreement.Card]) -> None:
+    if not agreement.models_of(pool):
         raise SetupError("no_models", f"No model has loaded. {' '.join(pool.warnings)}")
     findings = [agreement.differences(replica.pool or pool, pool) for replica in replicas]
     if all(findings):
-        raise agreement.mismatch(findings[0])
+        raise SetupError(*agreement.mismatch(findings[0]))
 
 
 def _decode(data: bytes) -> Sample | None:

@@ -2,9 +2,7 @@
 
 import logging
 import os
-import sys
 import threading
-from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
@@ -28,8 +26,7 @@ class Parent:
         os.dup2(2, 1)  # What a library prints must not end up among the replies.
         # On Windows, a library that looks at standard input as it loads, as SciPy's OpenBLAS does,
         # would wait behind `_listen`'s read for ever.
-        with Path(os.devnull).open("rb") as nothing:
-            os.dup2(nothing.fileno(), 0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self._lock = threading.Lock()
         self.inboxes: dict[str, SimpleQueue[Any]] = {"load": SimpleQueue()}
         threading.Thread(target=self._listen, daemon=True).start()
@@ -71,7 +68,7 @@ def _serve(parent: Parent, embedder: "Embedder", lane: str) -> None:
 
 def main() -> None:
     parent = Parent()
-    logging.basicConfig(format="%(levelname)s ingest: %(message)s", stream=sys.stderr)
+    logging.basicConfig(format="%(levelname)s ingest: %(message)s")
     config, pinned = parent.inboxes["load"].get()
     try:
         # It takes seconds to import, and the parent may end meanwhile.

@@ -1,19 +1,18 @@
 """What both transports do with a sample: give it a lane, a place in that lane, and a deadline."""
 
 import asyncio
-import dataclasses
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from models.errors import DprimeError, Unavailable
-from models.pool import Channel, Pool
-from models.pool_file import EXTERNAL, ChannelSpec, read_pool_file
+from models.pool import Pool
+from models.pool_file import ChannelSpec, read_pool_file
 from models.sample import Sample, Sighting
 from workers.ingest import IngestConfig, embeddings_only
 from workers.pipeline.loading import external_channel
+from workers.transport.agreement import models_of
 from workers.video.containers import is_clip
 
 BATCH = 8
@@ -22,7 +21,6 @@ CLIP_SHARE = 8
 STOPPED = "ingest_stopped", "Ingest is not running. Try again shortly."
 
 Result = list[Sighting] | DprimeError
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +42,6 @@ def lanes(config: IngestConfig) -> tuple[Lane, Lane]:
         Lane("images", BATCH, config.queue_size, config.timeout),
         Lane("clips", 1, clip_places, config.timeout + config.limits.clip_seconds),
     )
-
-
-def models_of(pool: Pool) -> dict[str, Channel]:
-    """The channels that a worker has to embed."""
-    return {channel.name: channel for channel in pool.channels if channel.backbone != EXTERNAL}
 
 
 class Transport(ABC):
@@ -101,7 +94,12 @@ class Transport(ABC):
             self._pending[lane] -= 1
         if isinstance(result, DprimeError):
             raise result
-        return [_only(models_of(self._pool), sighting) for sighting in result]
+        # A worker, or a restarted child, may have loaded more channels than the service has.
+        for sighting in result:
+            for part in (sighting.vectors, sighting.quality, sighting.missing):
+                for name in part.keys() - models_of(self._pool):
+                    del part[name]
+        return result
 
     async def close(self) -> None:
         self._fault = STOPPED
@@ -120,17 +118,3 @@ class Transport(ABC):
     @abstractmethod
     async def _run(self, lane: Lane, sample: Sample) -> Result:
         """Cancelling this withdraws the sample."""
-
-
-def _only(channels: Container[str], sighting: Sighting) -> Sighting:
-    """A worker, or a restarted child, may have loaded more channels than the service has."""
-
-    def kept(values: dict[str, T]) -> dict[str, T]:
-        return {name: value for name, value in values.items() if name in channels}
-
-    return dataclasses.replace(
-        sighting,
-        vectors=kept(sighting.vectors),
-        quality=kept(sighting.quality),
-        missing=kept(sighting.missing),
-    )

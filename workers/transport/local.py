@@ -9,8 +9,9 @@ from models.pool import Pool
 from models.pool_file import ChannelSpec
 from models.sample import Sample
 from workers.ingest import IngestConfig
+from workers.transport.agreement import differences, models_of
 from workers.transport.lanes import STOPPED, Lane, Result, Transport
-from workers.transport.process import ChildDied, ChildProcess
+from workers.transport.process import ChildProcess
 
 LONGEST_PAUSE = 30.0
 """Seconds between attempts to start a child that keeps failing."""
@@ -32,17 +33,12 @@ class LocalIngest(Transport):
     def ready(self) -> bool:
         return super().ready and (self._child is None or self._child.alive)
 
-    @property
-    def pid(self) -> int | None:
-        """The child's process id, if there is one."""
-        return self._child.pid if self._child and self._child.alive else None
-
     async def close(self) -> None:
         await super().close()
         if self._child is not None:
             await self._child.stop()
         for waiting in self._waiting.values():
-            _fail(waiting)
+            _answer(waiting, None)
 
     async def _connect(self, specs: list[ChannelSpec], pinned: dict[str, str]) -> None:
         self._child, self._pool = await ChildProcess.launch(self._config, pinned)
@@ -61,7 +57,7 @@ class LocalIngest(Transport):
         while self._child is not None:
             async with asyncio.TaskGroup() as group:
                 feeders = [group.create_task(self._feed(self._child, lane)) for lane in self._lanes]
-                await self._child.wait()
+                await asyncio.wait([self._child.reader])
                 for feeder in feeders:
                     feeder.cancel()
             await self._child.stop()
@@ -81,32 +77,29 @@ class LocalIngest(Transport):
 
 async def _run_batch(child: ChildProcess, lane: Lane, waiting: Waiting) -> None:
     batch = {reply: waiting.pop(reply) for reply in list(islice(waiting, lane.batch))}
+    results = None
     try:
         async with asyncio.timeout(lane.hung_after(len(batch))):
             results = await child.ask(lane.name, list(batch.values()))
-        for reply, result in zip(batch, results, strict=True):
-            if not reply.done():
-                reply.set_result(result)
-    except (ChildDied, TimeoutError):
+    except (EOFError, TimeoutError):
         await child.stop()
     finally:
-        _fail(batch)
+        _answer(batch, results)
 
 
-def _fail(unanswered: Waiting) -> None:
-    for reply in unanswered:
+def _answer(batch: Waiting, results: list[Result] | None) -> None:
+    for index, reply in enumerate(batch):
         if not reply.done():
-            reply.set_result(Unavailable(*STOPPED))
+            reply.set_result(results[index] if results else Unavailable(*STOPPED))
 
 
 async def _relaunch(config: IngestConfig, needed: Pool) -> ChildProcess:
-    pinned = {channel.name: channel.backbone for channel in needed.channels}
-    expected = {(channel.name, channel.fingerprint) for channel in needed.channels}
+    pinned = {name: channel.backbone for name, channel in models_of(needed).items()}
     pause = 1.0
     while True:
         try:
             child, pool = await ChildProcess.launch(config, pinned)
-            if expected <= {(channel.name, channel.fingerprint) for channel in pool.channels}:
+            if not differences(needed, pool):
                 return child
             await child.stop()
             log.error("The models have changed. Put them back, or restart the service")

@@ -3,6 +3,9 @@
 A replica stores a sample under a job's key, and puts that key on a lane's waiting list. A worker
 takes several at once, which deletes them. The job's reply list then gets two entries: the key of
 the worker's card, and later the result.
+
+Celery only wakes workers. As the queue it could neither batch samples nor drop a withdrawn one's
+task, and a sample would stall whenever its task went to a worker that had just frozen or died.
 """
 
 import math

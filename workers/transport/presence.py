@@ -1,40 +1,40 @@
 """Which replicas and workers are alive, and with which models. Each renews a card in Redis."""
 
+import logging
 import socket
+import threading
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Literal, cast
 
-from redis import Redis
+from redis import AuthenticationError, Redis
 
+from models.errors import SetupError
 from models.pool import Pool
 from workers.transport import wire
+from workers.transport.agreement import Card
+from workers.transport.celery_app import ADVICE, REDIS_ERRORS
 
 BEAT_SECONDS = 0.5
 CARD_SECONDS = 10
 """A process that has been silent for this long is taken for dead."""
 
 Role = Literal["replica", "worker"]
+AWAITED = {
+    "replica": "`dprime serve` on the same Redis, to learn which models to load.",
+    "worker": "a worker to load its models. Start one with `dprime worker`.",
+}
 
-
-@dataclass(frozen=True, slots=True)
-class Card:
-    key: str
-    """The card's key in Redis. It is new at each start."""
-    host: str
-    pinned: dict[str, str]
-    """The backbone that each channel must have."""
-    pool: Pool | None
-    """None for a replica that is still waiting for its first worker."""
+log = logging.getLogger(__name__)
 
 
 class Presence:
-    """One process's view. Every method blocks, and raises what Redis raises."""
+    """One process's view. Every method blocks, and all but `wait_for` raise what Redis raises."""
 
     def __init__(self, redis: Redis, role: Role) -> None:
         self.key = f"dprime:{role}:{uuid.uuid4().hex}"
         self._redis, self._role = redis, role
+        self._left = threading.Event()
 
     def announce(self, pinned: dict[str, str], pool: Pool | None) -> None:
         card = wire.dumps((socket.gethostname(), pinned, pool))
@@ -45,6 +45,7 @@ class Presence:
             pipe.execute()
 
     def leave(self) -> None:
+        self._left.set()
         self._redis.delete(self.key)
 
     def cards(self, role: Role) -> list[Card]:
@@ -57,8 +58,28 @@ class Presence:
                 continue
             # Another version of dprime may write cards that this one cannot read.
             with suppress(ValueError, TypeError):
-                cards.append(Card(key.decode(), *wire.loads(content)))
+                cards.append(Card(*wire.loads(content)))
         return cards
+
+    def wait_for(self, role: Role, pinned: dict[str, str] | None = None) -> list[Card]:
+        """Until there is one, or this process leaves. Meanwhile a replica announces `pinned`."""
+        said = ""
+        while not self._left.is_set():
+            try:
+                if pinned is not None:
+                    self.announce(pinned, None)
+                if cards := self.cards(role):
+                    return cards
+                news = f"Waiting for {AWAITED[role]}"
+            except AuthenticationError:
+                refusal = f"Redis refused the password. {ADVICE}"
+                raise SetupError("bad_redis_password", refusal) from None
+            except REDIS_ERRORS as error:
+                news = f"Waiting for Redis: {error}"
+            if news != said:
+                log.warning(said := news)
+            self._left.wait(BEAT_SECONDS)
+        return []
 
 
 def _index(role: Role) -> str:

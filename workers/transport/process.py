@@ -5,6 +5,7 @@ import contextlib
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from typing import Any, Self
 
 from models.errors import DprimeError, SetupError
@@ -12,21 +13,15 @@ from models.pool import Pool
 from workers.ingest import IngestConfig
 from workers.transport import wire
 
-QUIET_LIBRARIES = {
-    "TRANSFORMERS_VERBOSITY": "error",
-    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-}
-
-
-class ChildDied(Exception):
-    pass
+QUIET_LIBRARIES = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 class ChildProcess:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self._process = process
-        self._replies: dict[str, asyncio.Future[Any]] = {}
-        self._reader = asyncio.create_task(self._read())
+        assert process.stdin is not None and process.stdout is not None
+        self._process, self._input, self._output = process, process.stdin, process.stdout
+        self._replies: defaultdict[str, asyncio.Queue[Any]] = defaultdict(asyncio.Queue)
+        self.reader = asyncio.create_task(self._read())  # It ends when the child does.
 
     @classmethod
     async def launch(cls, config: IngestConfig, pinned: dict[str, str]) -> tuple[Self, Pool]:
@@ -46,7 +41,7 @@ class ChildProcess:
             if isinstance(reply, DprimeError):
                 raise reply
             return child, reply
-        except ChildDied as error:
+        except EOFError as error:
             raise SetupError(
                 "ingest_failed",
                 f"The ingest process ended with status {await process.wait()} while it "
@@ -57,50 +52,35 @@ class ChildProcess:
             raise
 
     @property
-    def pid(self) -> int:
-        return self._process.pid
-
-    @property
     def alive(self) -> bool:
-        return not self._reader.done()
+        return not self.reader.done()
 
     async def ask(self, lane: str, content: object) -> Any:
         """Each lane has a thread of its own in the child, and one question open at a time."""
-        if not self.alive:
-            raise ChildDied
-        assert self._process.stdin is not None
-        reply = self._replies[lane] = asyncio.get_running_loop().create_future()
         data = wire.dumps((lane, content))
         # A broken pipe shows as the end of the child's output, which fails the reply.
         with contextlib.suppress(OSError, RuntimeError):
-            self._process.stdin.writelines([wire.LENGTH.pack(len(data)), data])
-        return await reply
-
-    async def wait(self) -> None:
-        await asyncio.wait([self._reader])
+            self._input.writelines([wire.LENGTH.pack(len(data)), data])
+        if not self.alive or (reply := await self._replies[lane].get()) is None:
+            raise EOFError("The ingest process has ended.")
+        return reply
 
     async def stop(self) -> None:
         """It holds nothing that needs saving, so it is simply killed."""
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
-        assert self._process.stdin is not None
-        self._process.stdin.close()
+        self._input.close()
         await self._process.wait()
-        await self.wait()
+        await asyncio.wait([self.reader])
 
     async def _read(self) -> None:
-        output = self._process.stdout
-        assert output is not None
         try:
             with contextlib.suppress(asyncio.IncompleteReadError, OSError):
                 while True:
-                    (size,) = wire.LENGTH.unpack(await output.readexactly(wire.LENGTH.size))
-                    self._deliver(*wire.loads(await output.readexactly(size)))
+                    (size,) = wire.LENGTH.unpack(await self._output.readexactly(wire.LENGTH.size))
+                    lane, reply = wire.loads(await self._output.readexactly(size))
+                    self._replies[lane].put_nowait(reply)
+                    del reply  # Vectors must not linger here until the next reply comes.
         finally:
-            for reply in self._replies.values():
-                if not reply.done():
-                    reply.set_exception(ChildDied())
-
-    def _deliver(self, lane: str, content: object) -> None:
-        if not (reply := self._replies.pop(lane)).done():
-            reply.set_result(content)
+            for replies in self._replies.values():
+                replies.put_nowait(None)

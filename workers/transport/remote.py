@@ -15,20 +15,12 @@ import redis.asyncio
 from kombu.exceptions import KombuError
 
 from models.errors import Unavailable
-from models.pool import Pool
 from models.pool_file import ChannelSpec
 from models.sample import Sample
 from workers.ingest import IngestConfig
 from workers.transport import agreement
-from workers.transport.celery_app import (
-    REDIS_ERRORS,
-    SILENCE_SECONDS,
-    TASK,
-    connect,
-    explain_outage,
-    make_celery,
-)
-from workers.transport.lanes import Lane, Result, Transport, models_of
+from workers.transport.celery_app import REDIS_ERRORS, SILENCE_SECONDS, TASK, connect, make_celery
+from workers.transport.lanes import Lane, Result, Transport
 from workers.transport.mailbox import Job
 from workers.transport.presence import BEAT_SECONDS, Presence
 
@@ -36,8 +28,8 @@ CALL_SECONDS = 0.5
 """While no worker has taken a sample, one is called this often."""
 TIDY_SECONDS = 1.0
 """The longest wait for Redis to delete what would expire anyway."""
-NO_WORKER = "No worker is running. Start one with `dprime worker`."
-NO_REDIS = "Redis does not answer. Try again shortly."
+NO_WORKER = "no_worker", "No worker is running. Start one with `dprime worker`."
+NO_REDIS = "redis_unavailable", "Redis does not answer. Try again shortly."
 
 T = TypeVar("T")
 
@@ -74,7 +66,9 @@ class RemoteIngest(Transport):
 
     async def _connect(self, specs: list[ChannelSpec], pinned: dict[str, str]) -> None:
         """Waits for Redis and a first worker for as long as it takes."""
-        self._pool = await self._first_pool(specs, pinned)
+        workers = await self._in_thread(self._presence.wait_for, "worker", pinned)
+        replicas = await self._in_thread(self._presence.wait_for, "replica", pinned)
+        self._pool = agreement.choose_pool(specs, pinned, workers, replicas)
         self._fault = await self._look_for_workers()
 
     async def _run(self, lane: Lane, sample: Sample) -> Result:
@@ -90,7 +84,7 @@ class RemoteIngest(Transport):
         except redis.OutOfMemoryError:
             return Unavailable("queue_full", "Redis is out of memory. Try again shortly.")
         except (*REDIS_ERRORS, KombuError):  # TimeoutError is an OSError.
-            return Unavailable("redis_unavailable", NO_REDIS)
+            return Unavailable(*NO_REDIS)
         finally:
             if result is None:
                 with suppress(*REDIS_ERRORS):
@@ -99,7 +93,7 @@ class RemoteIngest(Transport):
     async def _call_a_worker(self, job: Job) -> None:
         self._called_at[job.queue, job.lane] = time.monotonic()
         send = partial(self._celery.send_task, queue=job.queue, expires=job.lane.timeout)
-        await self._in_thread(lambda: send(TASK, [job.lane.name]))
+        await self._in_thread(send, TASK, [job.lane.name])
 
     async def _follow_up(self, job: Job) -> None:
         # It is not sent again: a sample that crashed one worker would crash the next.
@@ -108,26 +102,10 @@ class RemoteIngest(Transport):
         if job.worker is not None:
             return
         if job.queue not in self._queues:
-            raise Unavailable(*self._fault or ("no_worker", NO_WORKER))
+            raise Unavailable(*self._fault or NO_WORKER)
         # The last call may have gone to a worker that is busy, or has died.
         if time.monotonic() - self._called_at[job.queue, job.lane] >= CALL_SECONDS:
             await self._call_a_worker(job)
-
-    async def _first_pool(self, specs: list[ChannelSpec], pinned: dict[str, str]) -> Pool:
-        said = ""
-        while True:
-            try:
-                await self._in_thread(partial(self._presence.announce, pinned, None))
-                workers = await self._in_thread(partial(self._presence.cards, "worker"))
-                replicas = await self._in_thread(partial(self._presence.cards, "replica"))
-                if workers:
-                    return agreement.choose_pool(specs, pinned, workers, replicas)
-                news = "Waiting for a worker to load its models. Start one with `dprime worker`."
-            except REDIS_ERRORS as error:
-                news = explain_outage(error)
-            if news != said:
-                log.warning(said := news)
-            await asyncio.sleep(BEAT_SECONDS)
 
     async def _watch(self) -> None:
         while True:
@@ -139,27 +117,23 @@ class RemoteIngest(Transport):
 
     async def _look_for_workers(self) -> tuple[str, str] | None:
         """Renew this replica's card and its list of workers. Returns what is wrong, if anything."""
-        models = models_of(self._pool)
+        models = agreement.models_of(self._pool)
         pinned = {name: channel.backbone for name, channel in models.items()}
         try:
             async with asyncio.timeout(SILENCE_SECONDS):
-                await self._in_thread(partial(self._presence.announce, pinned, self._pool))
-                workers = await self._in_thread(partial(self._presence.cards, "worker"))
+                await self._in_thread(self._presence.announce, pinned, self._pool)
+                workers = await self._in_thread(self._presence.cards, "worker")
         except REDIS_ERRORS:
             self._queues = []
-            return "redis_unavailable", NO_REDIS
+            return NO_REDIS
         offers = [worker.pool for worker in workers if worker.pool]
-        self._queues = [
-            agreement.queue_of(offer)
-            for offer in offers
-            if not agreement.differences(self._pool, offer)
-        ]
-        if self._queues:
+        fit = [offer for offer in offers if not agreement.differences(self._pool, offer)]
+        self._queues = [agreement.queue_of(offer) for offer in fit]
+        if fit:
             return None
         if offers:
-            error = agreement.mismatch(agreement.differences(self._pool, offers[0]))
-            return error.code, error.detail
-        return "no_worker", NO_WORKER
+            return agreement.mismatch(agreement.differences(self._pool, offers[0]))
+        return NO_WORKER
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+    async def _in_thread(self, work: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
