@@ -2,7 +2,8 @@
 
 import importlib
 import sys
-from typing import Any
+from importlib import metadata
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -55,8 +56,18 @@ cli = typer.Typer(
 )
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"dprime {metadata.version('dprime')}")
+        raise typer.Exit
+
+
 @cli.callback()
-def dprime() -> None:
+def dprime(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     """Open-set person identification from face, body and gait."""
 
 
