@@ -2,6 +2,8 @@ import pytest
 
 from tests.servers import Postgres
 
+pytest_plugins = ["tests.skips"]
+
 
 @pytest.fixture(scope="session")
 def postgres():

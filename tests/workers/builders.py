@@ -1,19 +1,15 @@
 """Photos, clips, pools and tiny networks, made on the spot."""
 
 import io
-import os
 from functools import cache
-from pathlib import Path
 
 import av
 import numpy as np
 import PIL.Image
 import pillow_heif
-import pytest
 from onnx import TensorProto, helper, numpy_helper, save
 
 from app.evaluation.orl import orl_photo
-from models.detectors import yunet
 from workers.ingest import IngestConfig
 from workers.pipeline.embedder import Embedder
 
@@ -107,10 +103,3 @@ def save_network(path, shape=("n", 3, 256, 128), grid=2, kind=TensorProto.FLOAT)
     )
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
     return path
-
-
-def model_dir_with(name=yunet.FILE):
-    folder = os.environ.get("DPRIME_MODEL_DIR")
-    if not folder or not (Path(folder) / name).exists():
-        pytest.skip(f"needs {name} in DPRIME_MODEL_DIR")
-    return Path(folder)

@@ -7,7 +7,8 @@ from models.errors import SetupError
 from models.person import Person
 from models.pool_file import ChannelSpec
 from models.sample import unit
-from tests.workers.builders import figure, model_dir_with, save_network
+from tests.shared import shared_data
+from tests.workers.builders import figure, save_network
 from workers.pipeline.loading import load_backbone
 
 COLOURS = np.random.default_rng(0).integers(0, 256, (19, 3), np.uint8)
@@ -67,8 +68,8 @@ def test_weights_in_a_second_file_are_part_of_the_fingerprint(tmp_path):
 
 
 def test_osnet_tells_shirts_apart():
-    name = "osnet_x0_25_msmt17.onnx"
+    weights = shared_data("models/osnet_x0_25_msmt17.onnx")
     dolls = [figure(1, (200, 30, 30)), figure(2, (190, 40, 30)), figure(1, (30, 30, 200))]
-    results = load(model_dir_with(name) / name).embed([Person(bodies=[np.array(d)]) for d in dolls])
+    results = load(weights).embed([Person(bodies=[np.array(d)]) for d in dolls])
     red, also_red, blue = (result.vector for result in results)
     assert red @ also_red > red @ blue + 0.1

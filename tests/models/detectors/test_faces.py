@@ -7,12 +7,13 @@ from models.detectors.faces import FaceFinder
 from models.detectors.quality import body_quality, face_quality
 from models.detectors.yunet import YuNet
 from models.geometry import rescale
-from tests.workers.builders import figure, model_dir_with, photo, scene
+from tests.shared import shared_data
+from tests.workers.builders import figure, photo, scene
 
 
 @pytest.fixture(scope="module", params=["dlib", "yunet"])
 def finder(request):
-    return FaceFinder(DlibHog(None) if request.param == "dlib" else YuNet(model_dir_with()))
+    return FaceFinder(DlibHog(None) if request.param == "dlib" else YuNet(shared_data("models")))
 
 
 def face_in(finder, image):
