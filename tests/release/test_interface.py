@@ -8,7 +8,6 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -24,17 +23,6 @@ every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: pa
 
 def frozen(release, name):
     return json.loads((release / f"{name}.json").read_text(encoding="utf-8"))
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    """The folder into which a newly built wheel was unpacked."""
-    folder = tmp_path_factory.mktemp("wheel")
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as archive:
-        archive.extractall(folder / "unpacked")
-    return folder / "unpacked"
 
 
 @pytest.fixture(scope="module")
