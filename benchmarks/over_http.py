@@ -11,18 +11,17 @@ from typing import Any
 import numpy as np
 import typer
 
-from app.bench.service import external_pool
-from app.bench.throwaway import throwaway_server
+from app.bench.throwaway import throwaway_server, write_pool
 from app.cli.display import show_table
 from app.connection import Client
 from app.evaluation.metrics import Searches
 from app.evaluation.pack import load_pack
-from app.evaluation.samples import Samples, Split
+from app.evaluation.samples import Labelled, Split
 
 BATCH = 256
 
 
-def bodies(samples: Samples) -> list[dict[str, Any]]:
+def bodies(samples: Labelled) -> list[dict[str, Any]]:
     return [
         {"embeddings": {k: v.tolist() for k, v in each.vectors.items()}, "quality": each.quality}
         for each in samples.sightings()
@@ -62,10 +61,10 @@ def main(packs: list[Path], trials: int = 10) -> None:
     rows = []
     for path in packs:
         split = Split.of(load_pack(path))
-        dims = {channel.name: channel.dim for channel in split.gallery.channels}
+        pool = {channel.name: {"dim": channel.dim} for channel in split.gallery.channels}
         with (
             TemporaryDirectory() as folder,
-            throwaway_server(external_pool(dims, Path(folder))) as server,
+            throwaway_server(write_pool(Path(folder), **pool)) as server,
             Client(server.url, server.key) as client,
         ):
             means = np.mean(list(rates(client, split, trials)), axis=0)

@@ -1,5 +1,7 @@
 """Errors that a user can act on. The API sends them as problem documents."""
 
+from typing import get_args
+
 
 class DprimeError(Exception):
     """A failure with a stable `code`, and a `detail` that names the cause and the remedy."""
@@ -51,3 +53,13 @@ class Unavailable(DprimeError):
 
 class SetupError(DprimeError):
     """The settings, models or stored data do not allow the service to run."""
+
+
+def expect(holds: bool, name: str, wanted: object, value: object) -> None:
+    if not holds:
+        raise BadValue("invalid_request", f"`{name}` should be {wanted}, not {value!r}.")
+
+
+def expect_choice(literal: object, name: str, value: object) -> None:
+    if value not in (choices := get_args(literal)):
+        expect(False, name, f"one of {', '.join(choices)}", value)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.errors import BadValue
+from models.errors import BadValue, expect
 from models.sample import Vector, unit
 
 FLOOR_GALLERY = 3
@@ -34,11 +35,41 @@ class Channel:
     note: str = ""
     """Why this backbone was taken, if it was not the first choice."""
 
+    def __post_init__(self) -> None:
+        dim, floor, age = self.dim, self.floor, self.max_age
+        expect(isinstance(dim, Integral) and dim > 0, "dim", "a whole number above 0", dim)
+        expect(floor is None or -1 <= floor <= 1, "floor", "a cosine, from -1 to 1", floor)
+        expect(0 <= self.floor_rise < math.inf, "floor_rise", "0 or more", self.floor_rise)
+        expect(age is None or age >= 0, "max_age", "0 seconds or more", age)
+
     def floor_for(self, identities: int) -> float | None:
         """The floor in a gallery of this size: more people give a stranger more chances."""
         if self.floor is None:
             return None
         return self.floor + self.floor_rise * math.log10(max(identities / FLOOR_GALLERY, 1))
+
+    def unit(self, numbers: ArrayLike) -> Vector:
+        """Check a vector and scale it. Digests of the result are stored, so no bit may change."""
+        expects = f"Channel '{self.name}' expects {self.dim} numbers"
+        try:
+            values = np.asarray(numbers, np.float64)
+        except (TypeError, ValueError) as error:
+            raise BadValue("wrong_dimension", f"{expects}, in a flat list or array.") from error
+        # A model's batch of one is a vector too.
+        if values.shape not in ((self.dim,), (1, self.dim)):
+            got = len(values) if values.ndim == 1 else f"the shape {values.shape}"
+            raise BadValue("wrong_dimension", f"{expects}, got {got}.")
+        values = values.ravel()
+        # `unit` copes with any magnitude, but takes several times as long as the usual case needs.
+        if 1e-100 < (length := math.hypot(*values.tolist())) < 1e100:
+            return (values / length).astype(np.float32)
+        if not 0 < (peak := np.abs(values).max()) < np.inf:
+            code, fault = ("non_finite", "holds NaN or ±inf") if peak else ("zero", "is all zeros")
+            raise BadValue(
+                f"{code}_vector",
+                f"The vector for channel '{self.name}' {fault}. Leave a missing channel out.",
+            )
+        return unit(values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,32 +95,4 @@ def channel_named(channels: Mapping[str, Channel], name: str) -> Channel:
 def unit_vectors(
     channels: Mapping[str, Channel], vectors: Mapping[str, ArrayLike]
 ) -> dict[str, Vector]:
-    """Check each vector against its channel, and scale it to length 1.
-
-    Digests of the results are stored, so the arithmetic may not change by a bit.
-    """
-    return {name: _unit(channel_named(channels, name), each) for name, each in vectors.items()}
-
-
-def _unit(channel: Channel, numbers: ArrayLike) -> Vector:
-    expects = f"Channel '{channel.name}' expects {channel.dim} numbers"
-    try:
-        values = np.asarray(numbers, np.float64)
-    except (TypeError, ValueError) as error:
-        raise BadValue("wrong_dimension", f"{expects}, in a flat list or array.") from error
-    # A model's batch of one is a vector too.
-    if values.shape not in ((channel.dim,), (1, channel.dim)):
-        got = len(values) if values.ndim == 1 else f"the shape {values.shape}"
-        raise BadValue("wrong_dimension", f"{expects}, got {got}.")
-    values = values.ravel()
-    # `unit` copes with any magnitude, but takes several times as long as the usual case needs.
-    if 1e-100 < (length := math.hypot(*values.tolist())) < 1e100:
-        return (values / length).astype(np.float32)
-    peak = float(np.abs(values).max())
-    if not 0 < peak < np.inf:
-        code, fault = ("zero", "is all zeros") if peak == 0 else ("non_finite", "holds NaN or ±inf")
-        raise BadValue(
-            f"{code}_vector",
-            f"The vector for channel '{channel.name}' {fault}. Leave a missing channel out.",
-        )
-    return unit(values)
+    return {name: channel_named(channels, name).unit(each) for name, each in vectors.items()}

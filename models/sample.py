@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dprime_client.contract.common import Box, Modality
+from models.errors import expect_choice
 
 Vector = NDArray[np.float32]
 Framing = Literal["auto", "crop", "full"]
@@ -53,3 +54,6 @@ class Sighting:
     """A JPEG."""
     seen: tuple[float, float] | None = None
     """For a track in a clip: its first and last second."""
+
+    def __post_init__(self) -> None:
+        expect_choice(Modality, "modality", self.modality)

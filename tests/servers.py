@@ -22,6 +22,8 @@ import psycopg
 import pytest
 import redis
 
+from app.bench.throwaway import write_pool as write_pool
+
 ADMIN_KEY = "an-admin-key-for-tests"
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -39,20 +41,6 @@ def eventually(check, seconds=30.0, pause=0.02):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
         time.sleep(pause)
     return result
-
-
-def write_pool(folder, **channels):
-    """A pool file, as in `write_pool(path, face={"dim": 8})`. The default backbone is external."""
-    lines = []
-    for name, options in channels.items():
-        lines.append(f"[channels.{name}]")
-        for option, value in {"backbone": "external", **options}.items():
-            text = f"'{value}'" if isinstance(value, str | Path) else str(value).lower()
-            lines.append(f"{option} = {text}")
-    path = Path(folder) / "pool.toml"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("\n".join(lines))
-    return path
 
 
 def environment(**settings):

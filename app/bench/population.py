@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from app.evaluation.pack import Pack
-from app.fusion.samples import Floats, People, Samples
+from app.evaluation.samples import Labelled
+from app.fusion.samples import Floats, People
 from app.fusion.whitening import normalise
 from models.sample import Vector
 
@@ -17,7 +18,7 @@ BLOCK = 1000
 
 
 @dataclass(frozen=True)
-class Spread:
+class Scatter:
     """One channel. Unit normal rows times `between` give centres, and times `within` samples."""
 
     mean: Floats
@@ -27,7 +28,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Population:
-    channels: dict[str, Spread]
+    channels: dict[str, Scatter]
 
     @classmethod
     def invented(cls, dims: Mapping[str, int]) -> Self:
@@ -41,7 +42,7 @@ class Population:
 
         return cls(
             {
-                name: Spread(
+                name: Scatter(
                     directions(1, dim, 1), directions(96, dim, 1), directions(96, dim, 0.8)
                 )
                 for name, dim in dims.items()
@@ -51,18 +52,16 @@ class Population:
     @classmethod
     def like(cls, pack: Pack) -> Self:
         """With the between-person and within-person covariances of a pack's gallery."""
-        rows = np.flatnonzero(pack.split == "gallery")
-        dims = {name: matrix.shape[1] for name, matrix in pack.embeddings.items()}
-        samples = Samples.stack(dims, [pack.sighting(row) for row in rows.tolist()])
-        labels = np.unique(pack.identity[rows], return_inverse=True)[1]
+        samples = Labelled.of(pack).take(pack.split == "gallery")
+        labels = np.unique(samples.identity, return_inverse=True)[1]
         channels = {}
-        for k, name in enumerate(dims):
+        for k, channel in enumerate(samples.channels):
             present = samples.present[:, k]
             people = People.group(samples.take(present), labels[present])
             vectors = people.samples.vectors[k]
             centres = people.pool(np.add, vectors) / people.counts[:, None]
             changes = vectors - centres[people.owner]
-            channels[name] = Spread(
+            channels[channel.name] = Scatter(
                 centres.mean(axis=0).astype(np.float32),
                 _root(centres - centres.mean(axis=0), len(centres) - 1),
                 _root(changes, len(changes) - len(centres)),

@@ -3,7 +3,7 @@
 import http.client
 import json
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import cycle
@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from app.bench.population import EXEMPLARS_EACH, Population
-from app.bench.throwaway import Throwaway, throwaway_server
+from app.bench.throwaway import Throwaway, throwaway_server, write_pool
 from app.settings import load_settings
 from app.store import bulk, channels
 from app.store.database import Database
@@ -85,17 +85,10 @@ def measure(population: Population, size: int, folder: Path, flat: bool) -> dict
     }
 
 
-def external_pool(dims: Mapping[str, int], folder: Path) -> Path:
-    """Write a pool file whose channels take ready-made embeddings."""
-    pool = folder / "pool.toml"
-    tables = (f'[channels.{k}]\nbackbone = "external"\ndim = {dim}\n' for k, dim in dims.items())
-    pool.write_text("".join(tables))
-    return pool
-
-
 def _prepare(population: Population, size: int, folder: Path) -> Path:
     """Fill a database in the folder. Gives the pool file."""
-    pool, people = external_pool(population.dims, folder), size // EXEMPLARS_EACH
+    pool = write_pool(folder, **{name: {"dim": dim} for name, dim in population.dims.items()})
+    people = size // EXEMPLARS_EACH
     identities = (IdentityRecord(id=f"{p:032x}", identity=f"person-{p}") for p in range(people))
     exemplars = (
         ExemplarRecord(id=f"{n:032x}", identity_id=f"{p:032x}", vectors=vectors, digest=f"{n:032x}")

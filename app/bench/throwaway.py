@@ -1,12 +1,13 @@
 """A real server on a free local port, whose gallery is deleted when it stops."""
 
+import json
 import os
 import re
 import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,18 @@ class Throwaway:
     url: str
     key: str
     pid: int
+
+
+def write_pool(folder: Path, /, **channels: Mapping[str, object]) -> Path:
+    """A pool file, as in `write_pool(path, face={"dim": 8})`. The default backbone is external."""
+    lines = [
+        f"channels.{name}.{option} = {json.dumps(value, default=str, ensure_ascii=False)}\n"
+        for name, options in channels.items()
+        for option, value in {"backbone": "external", **options}.items()
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    (path := folder / "pool.toml").write_text("".join(lines), encoding="utf-8")
+    return path
 
 
 @contextmanager

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
+from app.cli.display import err, note, say, show_table
 from models.errors import BadInput, SetupError
 
 if TYPE_CHECKING:
@@ -36,6 +34,9 @@ def evaluate(
     supporting: Annotated[
         list[str] | None, typer.Option(help="A channel that cannot carry a match. Repeatable.")
     ] = None,
+    max_age: Annotated[
+        list[str] | None, typer.Option(help="CHANNEL=SECONDS, as in the pool. Repeatable.")
+    ] = None,
     study: Annotated[list[Study] | None, typer.Option(help="Add a study. Repeatable.")] = None,
     studies: Annotated[
         bool, typer.Option("--studies", help="Add every study. This takes minutes.")
@@ -55,7 +56,11 @@ def evaluate(
         raise BadInput("bad_option", f"--target-fpir is between 0 and 1, not {target_fpir}.")
     if report and (report.is_dir() or not report.parent.is_dir() or report.suffix == ".npz"):
         raise BadInput("bad_option", f"--report takes an HTML file in a folder, not {report}.")
-    split = Split.of(load_pack(pack), supporting or ())
+    try:
+        ages = {name: float(age) for name, age in (each.split("=") for each in max_age or ())}
+    except ValueError:
+        raise BadInput("bad_option", f"--max-age takes CHANNEL=SECONDS, not {max_age}.") from None
+    split = Split.of(load_pack(pack), supporting=supporting or (), max_age=ages)
     names = [channel.name for channel in split.gallery.channels]
     has_badges = badge_channel in names and len(names) > 1
     chosen = [
@@ -64,7 +69,7 @@ def evaluate(
         if each in (study or ()) or (studies and (has_badges or each is not Study.BADGE))
     ]
     plan = evaluation.Plan(method or [], chosen, trials, target_fpir, badge_channel)
-    with Console(stderr=True).status("Starting") as status:
+    with err.status("Starting") as status:
         results = evaluation.evaluate(
             split, plan, lambda step: status.update(Text(f"Measuring {step}"))
         )
@@ -80,19 +85,14 @@ def evaluate(
 def _show(results: "Results") -> None:
     from app.evaluation.tables import summary, tables
 
-    console = Console(highlight=False, markup=False, emoji=False)
-    console.print(summary(results))
+    say(summary(results))
     for table in tables(results):
-        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for index, column in enumerate(table.columns):
-            grid.add_column(column, justify="right" if index else "left", overflow="fold")
-        for row in table.rows:
-            grid.add_row(*row)
-        console.print(f"\n{table.title}", style="bold")
-        console.print(table.note, style="dim")
-        console.print(grid)
-    for note in results.notes:
-        console.print(f"\n{note}", style="yellow")
+        say("")
+        say(table.title, style="bold")
+        say(table.note, style="dim")
+        show_table(table.columns, table.rows)
+    for each in results.notes:
+        say(each, style="yellow")
 
 
 def _write_report(results: "Results", name: str, path: Path) -> None:
@@ -102,4 +102,4 @@ def _write_report(results: "Results", name: str, path: Path) -> None:
         path.write_text(render_report(results, name), encoding="utf-8")
     except OSError as error:
         raise SetupError("cannot_save", f"Cannot write {path}: {error.strerror}.") from error
-    typer.echo(f"The report is {path}.", err=True)
+    note(f"The report is {path}.", style="")

@@ -5,8 +5,6 @@ NaN for a pair with none.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations_with_replacement
 from math import comb
 
@@ -14,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.evaluation.metrics import RATE, Matcher, Method, PairScorer
-from app.evaluation.samples import Samples, Scores
+from app.evaluation.samples import Labelled, Scores
 
 Rule = Callable[[Scores], Scores]
 
@@ -25,35 +23,27 @@ LEAST_SCALE = 1e-6
 ASYMMETRY = 1.2
 
 
-@dataclass(frozen=True)
 class GalleryPairs:
-    """The cosines of a gallery's distinct pairs: all of them, or a seeded sample."""
+    """The (channels, pairs) cosines of a gallery's distinct pairs: all, or a seeded sample."""
 
-    gallery: Samples
-
-    @cached_property
-    def scores(self) -> tuple[Scores, Scores]:
-        """(channels, pairs) genuine scores, and impostor scores."""
+    def __init__(self, gallery: Labelled) -> None:
         rng = np.random.default_rng(0)
         # Whole people are drawn, so that a large gallery keeps its genuine pairs.
-        _, person = np.unique(self.gallery.identity, return_inverse=True)
+        _, person = np.unique(gallery.identity, return_inverse=True)
         order = np.argsort(rng.permutation(person.max() + 1)[person], kind="stable")
         rows = order[:FITTED_EXEMPLARS]
-        sample = self.gallery.take(rows)
-        cosines = sample.cosines(sample).reshape(len(sample.channels), -1)
+        sample = gallery.take(rows)
+        cosines = _by_channel(sample, sample).reshape(len(sample.channels), -1)
         same = person[rows, None] == person[rows]
         genuine, impostor = np.flatnonzero(np.triu(same, 1)), np.flatnonzero(np.triu(~same, 1))
         if len(impostor) > FITTED_IMPOSTORS:
             impostor = rng.choice(impostor, FITTED_IMPOSTORS, replace=False)
-        return cosines[:, genuine], cosines[:, impostor]
+        self.scores = self.genuine, self.impostor = cosines[:, genuine], cosines[:, impostor]
 
-    @property
-    def genuine(self) -> Scores:
-        return self.scores[0]
 
-    @property
-    def impostor(self) -> Scores:
-        return self.scores[1]
+def _by_channel(queries: Labelled, gallery: Labelled) -> Scores:
+    """NumPy reduces over a short axis far faster when it is the first."""
+    return np.ascontiguousarray(np.moveaxis(queries.cosines(gallery), -1, 0))
 
 
 def _each(statistic: Callable[[Scores], np.floating], scores: Scores) -> Scores:
@@ -164,12 +154,12 @@ def _by_best_exemplar(scorer: PairScorer) -> Matcher:
 
 
 def baseline(name: str) -> Method:
-    def fit(gallery: Samples) -> Matcher:
+    def fit(gallery: Labelled) -> Matcher:
         rule = RULES[name](GalleryPairs(gallery))
-        return _by_best_exemplar(lambda queries: rule(queries.cosines(gallery)))
+        return _by_best_exemplar(lambda queries: rule(_by_channel(queries, gallery)))
 
     return fit
 
 
 def channel_alone(channel: int) -> Method:
-    return lambda gallery: _by_best_exemplar(lambda queries: queries.cosine(gallery, channel))
+    return lambda gallery: _by_best_exemplar(lambda queries: queries.cosines(gallery)[..., channel])

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.evaluation.live import MeanRates, Site
 from app.evaluation.metrics import Spread, share
-from app.evaluation.samples import Samples, Split, unknown_channel
+from app.evaluation.samples import Labelled, Split, check_channel
+from app.evaluation.site import MeanRates, Site
+from app.fusion.samples import Bools
 from app.gallery.types import AdmissionRule, Policy
 from models.errors import BadInput
 from models.sample import Sighting
@@ -24,7 +24,7 @@ RULES: dict[str, AdmissionRule] = {
 
 
 @dataclass(frozen=True)
-class Admissions:
+class Admitted:
     per_stream: float
     total: int
     wrong: int
@@ -38,7 +38,7 @@ class Admissions:
 
 @dataclass(frozen=True)
 class Enrichment:
-    admissions: Admissions
+    admissions: Admitted
     rates: MeanRates
     """On the queries that were not streamed."""
 
@@ -46,7 +46,7 @@ class Enrichment:
 @dataclass(frozen=True)
 class BadgeStudy:
     channel: str
-    admissions: Admissions
+    admissions: Admitted
     before: MeanRates
     after: MeanRates
     hidden_before: MeanRates
@@ -59,28 +59,36 @@ class BadgeStudy:
     colleagues_accepted: int
 
 
-def _arrivals(split: Split, orders: int) -> Iterator[tuple[Samples, Samples, Samples]]:
-    """A seeded 80% gallery, half of the queries in a seeded order, and the other half."""
+def check_labels(queries: Labelled) -> None:
+    seconds, tracks = queries.columns["seconds"], queries.columns["track_id"]
+    if seconds.ndim != 1 or seconds.dtype.kind not in "fiu" or not np.isfinite(seconds).all():
+        raise BadInput("bad_pack", "'seconds' should hold one number for each query.")
+    if tracks.ndim != 1 or tracks.dtype.kind not in "Uiu":
+        raise BadInput("bad_pack", "'track_id' should hold one string or integer for each query.")
+
+
+def _arrivals(split: Split, orders: int) -> Iterator[tuple[Labelled, Labelled, Bools]]:
+    """A seeded 80% gallery, the queries in order of arrival, and the seeded half to learn from.
+
+    Of queries that arrive at the same time, as all do in a pack with no clock, that half is first.
+    """
     for seed, trial in enumerate(split.trials(orders)):
-        order = np.random.default_rng(seed).permutation(len(split.queries))
-        streamed, tested = (split.queries.take(half) for half in np.array_split(order, 2))
-        yield trial.gallery, streamed, tested
+        shuffled = split.queries.take(np.random.default_rng(seed).permutation(len(split.queries)))
+        order = np.argsort(shuffled.columns["seconds"], kind="stable")
+        yield trial.gallery, shuffled.take(order), order < len(order) / 2
 
 
 def enrichment(split: Split, policy: Policy, orders: int = ORDERS) -> Enrichment:
-    streams, rates = [], []
-    for gallery, streamed, tested in _arrivals(split, orders):
-        site = Site(gallery, policy)
-        streams.append([] if policy.admission == "off" else site.stream(streamed))
-        rates.append(site.rates(tested))
-    return Enrichment(Admissions.of(streams), MeanRates.of(rates))
+    arrivals = _arrivals(split, orders)
+    runs = (Site(gallery, policy).stream(queries, learn) for gallery, queries, learn in arrivals)
+    streams, rates = zip(*runs, strict=True)
+    return Enrichment(Admitted.of(streams), MeanRates.of(rates))
 
 
-def badge_channel(split: Split, channel: str) -> NDArray[np.bool_]:
+def badge_channel(split: Split, channel: str) -> Bools:
     """The mask that keeps this channel alone."""
     names = [known.name for known in split.gallery.channels]
-    if channel not in names:
-        raise unknown_channel(channel, names)
+    check_channel(channel, names)
     if len(names) < 2 or not split.gallery.present[:, names.index(channel)].any():
         raise BadInput(
             "bad_pack", f"The badge study needs '{channel}' in the gallery, and another channel."
@@ -93,14 +101,16 @@ def badge_study(split: Split, channel: str, policy: Policy, orders: int = ORDERS
     badge = badge_channel(split, channel)
     streams, mated, impostors = [], [], []
     before, after, hidden_before, hidden_after = [], [], [], []
-    for gallery, streamed, tested in _arrivals(split, orders):
-        enrolled, hidden = _best_of_each(gallery.masked(badge)), tested.masked(~badge)
+    for gallery, queries, learn in _arrivals(split, orders):
+        enrolled, tested = _best_of_each(gallery.masked(badge)), queries.take(~learn)
         site = Site(enrolled, policy)
         before.append(site.rates(tested))
-        hidden_before.append(site.rates(hidden))
-        streams.append(site.stream(streamed))
-        after.append(site.rates(tested))
-        hidden_after.append(site.rates(hidden))
+        hidden_before.append(site.rates(tested.masked(~badge)))
+        verdicts, rates = site.stream(queries, learn)
+        streams.append(verdicts)
+        after.append(rates)
+        hidden = queries.masked(~badge | learn[:, None])
+        hidden_after.append(Site(enrolled, policy).stream(hidden, learn)[1])
         known = np.isin(tested.identity, enrolled.people)
         mated.append(int(known.sum()))
         strangers = tested.take(~known & tested.present[:, badge.argmax()]).masked(badge)
@@ -108,7 +118,7 @@ def badge_study(split: Split, channel: str, policy: Policy, orders: int = ORDERS
     matched = (count * (1 - rates.miss) for count, rates in zip(mated, hidden_after, strict=True))
     return BadgeStudy(
         channel,
-        Admissions.of(streams),
+        Admitted.of(streams),
         MeanRates.of(before),
         MeanRates.of(after),
         MeanRates.of(hidden_before),
@@ -120,7 +130,7 @@ def badge_study(split: Split, channel: str, policy: Policy, orders: int = ORDERS
     )
 
 
-def _best_of_each(samples: Samples) -> Samples:
+def _best_of_each(samples: Labelled) -> Labelled:
     """The row of highest quality for each identity, where the samples have one channel left."""
     samples = samples.take(np.flatnonzero(samples.present.any(axis=1)))
     order = np.argsort(-samples.quality[samples.present], kind="stable")

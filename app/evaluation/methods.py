@@ -1,15 +1,15 @@
 """The methods that are compared. `paper` and `default` run the service's scoring in app.fusion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.evaluation.baselines import RULES, baseline, channel_alone
 from app.evaluation.metrics import Matcher, Method
-from app.evaluation.samples import Samples, Scores
-from app.fusion import samples as fusion
+from app.evaluation.samples import Labelled, Scores
 from app.fusion.default import Default
 from app.fusion.paper import Paper
+from app.fusion.samples import MIN_HOLDERS
 from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.gallery.build import choose_cohort
 from app.gallery.roster import Roster
@@ -32,20 +32,20 @@ class Fusion:
     shuffle: int | None = None
     """A seed for dealing each identity another's weights."""
 
-    def __call__(self, gallery: Samples) -> Matcher:
+    def __call__(self, gallery: Labelled) -> Matcher:
         scorer, fitted = self.fit(gallery)
 
-        def arrays(queries: Samples) -> fusion.Samples:
-            quality = queries.quality if self.quality else np.ones_like(queries.quality)
-            return fusion.Samples(queries.vectors, queries.present, quality)
+        def seen(queries: Labelled) -> Labelled:
+            whole = np.ones_like(queries.quality)
+            return queries if self.quality else replace(queries, quality=whole)
 
-        def people(queries: Samples) -> Scores:
-            return scorer.score(scorer.method.probe(arrays(queries)), fitted)[fitted.people.owner].T
+        def people(queries: Labelled) -> Scores:
+            return scorer.score(scorer.method.probe(seen(queries)), fitted)[fitted.people.owner].T
 
-        return Matcher(lambda queries: scorer.score_exemplars(arrays(queries), fitted).T, people)
+        return Matcher(lambda queries: scorer.score_exemplars(seen(queries), fitted).T, people)
 
-    def fit(self, gallery: Samples) -> tuple[Scorer, Fitted]:
-        roster = Roster({channel.name: channel.dim for channel in gallery.channels})
+    def fit(self, gallery: Labelled) -> tuple[Scorer, Fitted]:
+        roster = Roster(gallery.channels)
         roster.change(gallery.exemplars(), ())
         cohort = roster.marked(choose_cohort(roster))
         scorer = Scorer.fit(
@@ -57,13 +57,12 @@ class Fusion:
             raise TooFewPeople(
                 "gallery_too_small",
                 f"'{self.method}' cannot be calibrated on {len(gallery.people)} identities with "
-                f"{len(gallery)} exemplars. It needs {fusion.MIN_HOLDERS} identities that hold a "
+                f"{len(gallery)} exemplars. It needs {MIN_HOLDERS} identities that hold a "
                 "channel and over 20 exemplars, in the 80% of the gallery that a trial enrols.",
             )
 
-        people = roster.snapshot(
-            np.array([roster.person_of[name] for name in gallery.people])
-        ).people
+        persons = np.array([roster.person_of[name] for name in gallery.people])
+        people = roster.snapshot(persons).people
         prepared = scorer.method.prepare(people)
         dprime, weights = scorer.method.weigh(people, prepared)
         if self.shuffle is not None:
@@ -72,11 +71,10 @@ class Fusion:
         if self.calibrated:
             # Each exemplar meets the whole cohort, so a large gallery is fitted a part at a time.
             for part in np.unique(parts := people.starts // PART_ROWS):
-                rows = parts == part
-                profiles.put(
-                    np.flatnonzero(rows),
-                    scorer.profile(people.take(rows), None, weights[rows]).profiles,
-                )
+                chosen = parts == part
+                factors = prepared.factors[chosen[people.owner]]
+                own = scorer.profile(people.take(chosen), factors, dprime[chosen], weights[chosen])
+                profiles.put(np.flatnonzero(chosen), own)
         return scorer, Fitted(people, prepared.factors, profiles)
 
 
@@ -95,7 +93,7 @@ FUSIONS = {
 }
 
 
-def choose_methods(gallery: Samples, names: list[str]) -> dict[str, Method]:
+def choose_methods(gallery: Labelled, names: list[str]) -> dict[str, Method]:
     """With no names, all that differ: one channel leaves nothing to fuse or to weigh."""
     alone = {f"only-{c.name}": channel_alone(k) for k, c in enumerate(gallery.channels)}
     known: dict[str, Method] = alone | {name: baseline(name) for name in RULES} | FUSIONS

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.evaluation.retrieval import blocks
-from app.evaluation.samples import Samples, Scores, Split
+from app.evaluation.samples import Labelled, Scores, Split
 
-PairScorer = Callable[[Samples], Scores]
+PairScorer = Callable[[Labelled], Scores]
 """Queries → (queries, exemplars) scores. A pair that cannot be compared is NaN or −inf."""
 
 RATE = 0.01
@@ -25,7 +25,7 @@ class Matcher:
     """Gives scores whose maximum over an identity's exemplars is that identity's score."""
 
 
-Method = Callable[[Samples], Matcher]
+Method = Callable[[Labelled], Matcher]
 """Fits on a gallery alone."""
 
 

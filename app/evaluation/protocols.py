@@ -49,7 +49,7 @@ def general(split: Split) -> Protocol:
 
 def standard_protocols(split: Split) -> list[Protocol]:
     """Those beyond the general one."""
-    subsets = set(split.queries.subset.tolist())
+    subsets = set(split.queries.columns["subset"].tolist())
     if subsets <= set(AT_USTC_SUBSETS):
         return list(_any_time(split))
     if subsets <= set(CASIA_CONDITIONS.values()):
@@ -67,7 +67,8 @@ def _any_time(split: Split) -> Iterator[Protocol]:
     for name, times in {"day": ["day"], "night": ["night"], "all-day": ["day", "night"]}.items():
         for term in terms:
             subsets = [f"{time}-{term}" for time in times]
-            queries, gallery = (np.isin(s.subset, subsets) for s in (split.queries, split.gallery))
+            queries = np.isin(split.queries.columns["subset"], subsets)
+            gallery = np.isin(split.gallery.columns["subset"], subsets)
             yield Protocol(f"{name}-{term}", queries, [gallery], term, name == "all-day")
 
 
@@ -76,7 +77,7 @@ def _walks(split: Split) -> Iterator[Protocol]:
     asked, enrolled = split.queries.labels.camera, split.gallery.labels.camera
     views = [enrolled == view for view in np.unique(enrolled)]
     for condition in CASIA_CONDITIONS.values():
-        queries = split.queries.subset == condition
+        queries = split.queries.columns["subset"] == condition
         side = queries & (asked == SIDE_VIEW)
         yield Protocol(f"{condition}, 90°", side, [enrolled == SIDE_VIEW], same_camera=True)
         yield Protocol(f"{condition}, across views", queries, views)

@@ -10,10 +10,10 @@ from typing import Any
 from app.evaluation import enrichment, studies
 from app.evaluation.compare import TRIALS, Figures, measure
 from app.evaluation.datasets import UNKNOWN_CAMERA
-from app.evaluation.live import MeanRates, Site
 from app.evaluation.methods import TooFewPeople, choose_methods
 from app.evaluation.metrics import RATE
 from app.evaluation.samples import Split
+from app.evaluation.site import MeanRates, Site
 from app.gallery.types import MethodName, Policy
 
 SERVED: tuple[MethodName, ...] = ("paper", "default")
@@ -42,7 +42,7 @@ class Results:
     service: dict[str, MeanRates] = field(default_factory=dict)
     weights: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
     """By method, identity and channel."""
-    calibration: dict[str, studies.Calibration] | None = None
+    calibration: dict[str, studies.TailEffect] | None = None
     permutation: studies.Permutation | None = None
     exemplar_counts: studies.ExemplarCounts | None = None
     alpha_and_tau: list[studies.Setting] | None = None
@@ -72,8 +72,11 @@ def service_rates(split: Split, policy: Policy, trials: int = TRIALS) -> MeanRat
 def evaluate(split: Split, plan: Plan, announce: Callable[[str], None] = lambda _: None) -> Results:
     """`announce` is told the name of each step as it starts."""
     methods = choose_methods(split.gallery, plan.methods)
+    # Wrong names and labels should fail at once.
     if "badge" in plan.studies:
-        enrichment.badge_channel(split, plan.badge_channel)  # A wrong name should fail at once.
+        enrichment.badge_channel(split, plan.badge_channel)
+    if {"badge", "enrichment"} & {*plan.studies}:
+        enrichment.check_labels(split.queries)
     results = _describe(split, plan)
 
     @contextmanager

@@ -1,6 +1,6 @@
 """A pack's gallery and queries as arrays, and the seeded galleries of the open-set protocol."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,75 +11,64 @@ from numpy.typing import NDArray
 from app.evaluation.datasets import UNKNOWN_CAMERA
 from app.evaluation.pack import Pack
 from app.evaluation.retrieval import Labels
+from app.fusion.samples import Bools, Ints, Samples
+from app.gallery.intake import samples_of
 from app.gallery.types import Exemplar
 from models.errors import BadInput
 from models.pool import Channel
-from models.sample import Sighting, Vector, unit
+from models.sample import Sighting
 
-Rows = NDArray[np.intp] | NDArray[np.bool_]
 Scores = NDArray[np.floating]
 
 ENROLLED_SHARE = 0.8
 LEAST_IDENTITIES = 3
+UNKNOWN = {"camera": UNKNOWN_CAMERA, "outfit": "", "modality": "rgb", "subset": ""}
+UNKNOWN |= {"seconds": 0, "track_id": ""}
+"""What stands for each label that a pack lacks."""
 
 
 @dataclass(frozen=True)
-class Samples:
+class Labelled(Samples):
     channels: tuple[Channel, ...]
-    vectors: tuple[Vector, ...]
-    """(rows, dim) for each channel: unit vectors, or zeros where it is missing."""
-    present: NDArray[np.bool_]
-    """(rows, channels)."""
-    quality: NDArray[np.float32]
-    """(rows, channels), 1 where the pack gives none."""
-    labels: Labels
-    subset: NDArray[np.str_]
+    identity: NDArray[np.str_]
+    columns: dict[str, NDArray[Any]]
 
-    def __len__(self) -> int:
-        return len(self.labels)
+    @classmethod
+    def of(
+        cls, pack: Pack, supporting: Collection[str] = (), max_age: Mapping[str, float] = {}
+    ) -> Self:
+        for name in (*supporting, *max_age):
+            check_channel(name, pack.embeddings)
+        pool = {
+            name: Channel(name, dim, supporting=name in supporting, max_age=max_age.get(name))
+            for name, matrix in pack.embeddings.items()
+            for dim in matrix.shape[1:]
+        }
+        samples = samples_of(pool, [pack.sighting(row) for row in range(len(pack))])
+        columns = {k: pack.labels.get(k, np.full(len(pack), none)) for k, none in UNKNOWN.items()}
+        return cls(
+            **vars(samples), channels=(*pool.values(),), identity=pack.identity, columns=columns
+        )
 
     @property
-    def identity(self) -> NDArray[np.str_]:
-        return self.labels.identity
+    def labels(self) -> Labels:
+        return Labels(self.identity, *(self.columns[k] for k in ("camera", "outfit", "modality")))
 
     @cached_property
     def people(self) -> NDArray[np.str_]:
         """The distinct identities, sorted."""
         return np.unique(self.identity)
 
-    def take(self, rows: Rows) -> Self:
-        return replace(
-            self,
-            vectors=tuple(matrix[rows] for matrix in self.vectors),
-            present=self.present[rows],
-            quality=self.quality[rows],
-            labels=self.labels.take(rows),
-            subset=self.subset[rows],
-        )
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        arrays = vars(super().take(rows))
+        return replace(self, **arrays, identity=self.identity[rows], columns=columns)
 
-    def masked(self, keep: NDArray[np.bool_]) -> Self:
-        """As if the channels that are false in `keep`, (channels,), had found nothing."""
-        vectors = tuple(matrix * kept for matrix, kept in zip(self.vectors, keep, strict=True))
-        return replace(self, vectors=vectors, present=self.present & keep)
-
-    def cosine(self, other: "Samples", channel: int) -> Scores:
-        """(rows, other's rows), NaN where either side lacks the channel."""
-        scores = self.vectors[channel] @ other.vectors[channel].T
-        scores[~self.present[:, channel]] = np.nan
-        scores[:, ~other.present[:, channel]] = np.nan
-        return scores
-
-    def cosines(self, other: "Samples") -> Scores:
-        """(channels, rows, other's rows)."""
-        return np.stack([self.cosine(other, channel) for channel in range(len(self.channels))])
-
-    def sighting(self, row: int) -> Sighting:
-        held = {self.channels[k].name: k for k in np.flatnonzero(self.present[row])}
-        return Sighting(
-            {name: self.vectors[k][row] for name, k in held.items()},
-            {name: float(self.quality[row, k]) for name, k in held.items()},
-            "infrared" if self.labels.modality[row] == "infrared" else "rgb",
-        )
+    def masked(self, keep: Bools) -> Self:
+        """As if the channels that are false in `keep`, (K,) or (R, K), had found nothing."""
+        present = self.present & keep
+        vectors = tuple(matrix * present[:, [k]] for k, matrix in enumerate(self.vectors))
+        return replace(self, vectors=vectors, present=present)
 
     def sightings(self) -> list[Sighting]:
         return [self.sighting(row) for row in range(len(self))]
@@ -90,16 +79,24 @@ class Samples:
             for row, seen in enumerate(self.sightings())
         ]
 
+    def sighting(self, row: int) -> Sighting:
+        held = {self.channels[k].name: k for k in np.flatnonzero(self.present[row])}
+        return Sighting(
+            {name: self.vectors[k][row] for name, k in held.items()},
+            {name: float(self.quality[row, k]) for name, k in held.items()},
+            "infrared" if self.columns["modality"][row] == "infrared" else "rgb",
+        )
+
 
 @dataclass(frozen=True)
 class Split:
-    gallery: Samples
+    gallery: Labelled
     """Sorted by identity. Each row has at least one channel."""
-    queries: Samples
+    queries: Labelled
 
     @classmethod
-    def of(cls, pack: Pack, supporting: Collection[str] = ()) -> Self:
-        samples = _samples(pack, supporting)
+    def of(cls, pack: Pack, **channel_options: Any) -> Self:
+        samples = Labelled.of(pack, **channel_options)
         enrolled = np.flatnonzero((pack.split == "gallery") & samples.present.any(axis=1))
         gallery = samples.take(enrolled[np.argsort(pack.identity[enrolled], kind="stable")])
         split = cls(gallery, samples.take(pack.split == "query"))
@@ -113,7 +110,7 @@ class Split:
         return split
 
     @cached_property
-    def mated(self) -> NDArray[np.bool_]:
+    def mated(self) -> Bools:
         """Which queries show someone in the gallery."""
         return np.isin(self.queries.identity, self.gallery.people)
 
@@ -126,34 +123,8 @@ class Split:
             yield Split(self.gallery.take(np.isin(self.gallery.identity, kept)), self.queries)
 
 
-def _samples(pack: Pack, supporting: Collection[str]) -> Samples:
-    if unknown := set(supporting) - set(pack.embeddings):
-        raise unknown_channel(min(unknown), pack.embeddings)
-    channels = tuple(
-        Channel(name, matrix.shape[1], supporting=name in supporting)
-        for name, matrix in pack.embeddings.items()
-    )
-    vectors = tuple(
-        unit(np.where(np.isfinite(matrix).all(axis=1, keepdims=True), matrix, 0))
-        for matrix in pack.embeddings.values()
-    )
-    present = np.stack([matrix.any(axis=1) for matrix in vectors], axis=1)
-    given = np.stack([pack.quality.get(c.name, np.ones(len(pack))) for c in channels], axis=1)
-    quality = np.where(np.isfinite(given), given, 1).astype(np.float32)
-
-    def column(name: str, default: Any) -> NDArray[Any]:
-        return pack.labels.get(name, np.full(len(pack), default))
-
-    labels = Labels(
-        pack.identity,
-        column("camera", UNKNOWN_CAMERA),
-        column("outfit", ""),
-        column("modality", "rgb"),
-    )
-    return Samples(channels, vectors, present, quality, labels, column("subset", ""))
-
-
-def unknown_channel(name: str, known: Collection[str]) -> BadInput:
-    return BadInput(
-        "unknown_channel", f"The pack has the channels {', '.join(known)}, but not '{name}'."
-    )
+def check_channel(name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise BadInput(
+            "unknown_channel", f"The pack has the channels {', '.join(known)}, but not '{name}'."
+        )

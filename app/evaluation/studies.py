@@ -20,7 +20,7 @@ TAUS = (0.1, 0.25, 1, 2, 4)
 
 
 @dataclass(frozen=True)
-class Calibration:
+class TailEffect:
     off: Spread
     on: Spread
 
@@ -45,12 +45,12 @@ class Setting(ClosedSet):
     fnir: Spread
 
 
-def calibration(split: Split, trials: int) -> dict[str, Calibration]:
+def calibration(split: Split, trials: int) -> dict[str, TailEffect]:
     """FNIR without and with each identity's tail."""
 
-    def both(method: Fusion) -> Calibration:
+    def both(method: Fusion) -> TailEffect:
         settings = replace(method, calibrated=False), method
-        return Calibration(*(fnir(open_set(each, split, trials)) for each in settings))
+        return TailEffect(*(fnir(open_set(each, split, trials)) for each in settings))
 
     return {"equal weights": both(EQUAL), "paper": both(PAPER), "default": both(DEFAULT)}
 

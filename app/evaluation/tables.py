@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from app.evaluation.compare import ClosedSet
-from app.evaluation.enrichment import ORDERS, Admissions, BadgeStudy, Enrichment
-from app.evaluation.live import MeanRates
+from app.evaluation.enrichment import ORDERS, Admitted, BadgeStudy, Enrichment
 from app.evaluation.metrics import Spread
 from app.evaluation.results import Results
+from app.evaluation.site import MeanRates
 from app.evaluation.studies import ExemplarCounts, Permutation
 
 CLOSED_SET = ["Rank-1", "mAP", "TAR@1%FAR"]
@@ -138,7 +138,7 @@ def _exemplar_counts(study: ExemplarCounts) -> Table:
     )
 
 
-def _admitted(admissions: Admissions) -> list[str]:
+def _admitted(admissions: Admitted) -> list[str]:
     return [f"{admissions.per_stream:.0f}", percent(admissions.right_share)]
 
 

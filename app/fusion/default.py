@@ -27,7 +27,6 @@ MIN_REFERENCE = 3
 
 
 class Default:
-    name: ClassVar[str] = "default"
     tail_trust: ClassVar[tuple[float, float]] = (1 / 3, 0.0)
     tail_limit: ClassVar[float] = 4.5
     rows_per_entry: ClassVar[int] = 6

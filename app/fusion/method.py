@@ -43,11 +43,13 @@ class Prepared:
     entries: tuple[Floats, ...]
     """K arrays of (R, dim), which add up to an identity's index entry."""
 
+    def take(self, rows: Bools) -> "Prepared":
+        return Prepared(self.factors[rows], tuple(each[rows] for each in self.entries))
+
 
 class Method(Protocol):
     """Gallery-wide statistics, frozen for an epoch, and the scoring that uses them."""
 
-    name: ClassVar[str]
     tail_trust: ClassVar[tuple[float, float]]
     """How much an identity's own tail mean and deviation count in Eq. 6. The paper has 1 and 1."""
     tail_limit: ClassVar[float]

@@ -35,7 +35,6 @@ def divide_scores(total: Floats, scale: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Paper:
-    name: ClassVar[str] = "paper"
     tail_trust: ClassVar[tuple[float, float]] = (1.0, 1.0)
     tail_limit: ClassVar[float] = np.inf
     # Eq. 5 rests on one exemplar, and Eq. 7 can lift an identity from far down any one channel.

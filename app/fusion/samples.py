@@ -4,10 +4,10 @@ Shapes throughout this package use K for channels, R for exemplar rows, N for id
 queries. A score of −inf means that the pair shares no channel.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +19,6 @@ Bools = NDArray[np.bool_]
 MIN_DEVIATION = 1e-6
 MIN_HOLDERS = 10
 """With fewer identities behind it, a channel's deviation collapses and they win every query."""
-
-
-class Embedded(Protocol):
-    @property
-    def vectors(self) -> Mapping[str, Floats]: ...
-    @property
-    def quality(self) -> Mapping[str, float]: ...
 
 
 @dataclass(frozen=True)
@@ -44,18 +37,6 @@ class Samples:
             np.zeros((rows, len(dims)), bool),
             np.zeros((rows, len(dims)), np.float32),
         )
-
-    @classmethod
-    def stack(cls, dims: Mapping[str, int], items: Sequence[Embedded]) -> Self:
-        """Channels come in the order of `dims`. Any others are ignored."""
-        samples = cls.empty(list(dims.values()), len(items))
-        for k, name in enumerate(dims):
-            rows = [row for row, item in enumerate(items) if name in item.vectors]
-            if rows:
-                samples.vectors[k][rows] = [items[row].vectors[name] for row in rows]
-                samples.present[rows, k] = True
-                samples.quality[rows, k] = [items[row].quality.get(name, 1.0) for row in rows]
-        return samples
 
     def __len__(self) -> int:
         return len(self.present)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from app.fusion.method import Method, Prepared, Probes
+from app.fusion.method import Method, Probes
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
 from app.fusion.tails import TailPrior, Tails, calibrate
 
@@ -78,13 +78,12 @@ class Scorer:
     prior: TailPrior
 
     @classmethod
-    def fit(cls, method: Method, weights: Floats | None = None) -> Self | None:
-        """None if the cohort is too small for a tail. `weights` replaces the cohort's own."""
+    def fit(cls, method: Method) -> Self | None:
+        """None if the cohort is too small for a tail."""
         if not method.statistics.used.any():
             return None
         prepared = method.prepare(method.cohort)
-        if weights is None:
-            _, weights = method.weigh(method.cohort, prepared)
+        _, weights = method.weigh(method.cohort, prepared)
         prior = TailPrior.pool(Impostors(method).tails(method.cohort, prepared.factors, weights))
         return cls(method, prior) if prior else None
 
@@ -92,27 +91,23 @@ class Scorer:
     def impostors(self) -> Impostors:
         return Impostors(self.method)
 
-    def profile(
-        self, people: People, prepared: Prepared | None = None, weights: Floats | None = None
-    ) -> Fitted:
-        """Fit these people, at a cost that does not depend on the gallery's size."""
-        prepared = prepared or self.method.prepare(people)
-        dprime, own_weights = self.method.weigh(people, prepared)
-        weights = own_weights if weights is None else weights
-        tails = self.impostors.tails(people, prepared.factors, weights)
-        mean, std = self.prior.shrink(tails, self.method.tail_trust)
-        return Fitted(people, prepared.factors, Profiles(dprime, weights, mean, std))
+    @cached_property
+    def usual_weights(self) -> Floats:
+        """(K,) those of a query that has every channel, at full quality."""
+        whole = np.ones((1, len(self.method.statistics.used)), np.float32)
+        return self.method.query_weights(whole > 0, whole)[0]
 
-    def fuse(self, probes: Probes, fitted: Fitted) -> Floats:
-        """(N, Q) scores before calibration."""
-        evidence = self.method.evidence(probes, fitted.people, fitted.factors)
-        return self.method.fuse(evidence, fitted.people, fitted.profiles.weights, probes.weights)
+    def profile(self, people: People, factors: Floats, dprime: Floats, weights: Floats) -> Profiles:
+        """Fit these people's tails, at a cost that does not depend on the gallery's size."""
+        tails = self.impostors.tails(people, factors, weights)
+        return Profiles(dprime, weights, *self.prior.shrink(tails, self.method.tail_trust))
 
     def score(self, probes: Probes, fitted: Fitted) -> Floats:
         """(N, Q) final scores."""
-        return calibrate(
-            self.fuse(probes, fitted), fitted.profiles.tail_mean, fitted.profiles.tail_std
-        )
+        people, profiles = fitted.people, fitted.profiles
+        evidence = self.method.evidence(probes, people, fitted.factors)
+        fused = self.method.fuse(evidence, people, profiles.weights, probes.weights)
+        return calibrate(fused, profiles.tail_mean, profiles.tail_std)
 
     def score_exemplars(self, queries: Samples, fitted: Fitted) -> Floats:
         """(R, Q) final scores of each exemplar alone under its identity's profile."""

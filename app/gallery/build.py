@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from threading import Lock
 
@@ -11,11 +11,13 @@ import numpy as np
 from app.fusion.default import Default
 from app.fusion.paper import Paper
 from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People, Samples
-from app.fusion.scorer import Fitted, Profiles, Scorer
+from app.fusion.scorer import Profiles, Scorer
 from app.fusion.threshold import supported_fpir, threshold_for
-from app.gallery.epoch import Calibration, Epoch, Thresholds, recipe
+from app.gallery.epoch import Epoch, Fit, Thresholds, recipe
+from app.gallery.intake import samples_of
 from app.gallery.roster import Roster
 from app.gallery.rules import Rules
+from models.pool import Channel
 from models.sample import Sighting
 
 MAX_COHORT, MIN_COHORT = 4096, 1024
@@ -31,8 +33,8 @@ class NonMembers:
     digest: int
 
     @classmethod
-    def of(cls, roster: Roster, sightings: Sequence[Sighting]) -> "NonMembers":
-        samples = Samples.stack(roster.dims, sightings)
+    def of(cls, channels: Mapping[str, Channel], sightings: Sequence[Sighting]) -> "NonMembers":
+        samples = samples_of(channels, sightings)
         infrared = np.array([each.modality == "infrared" for each in sightings], bool)
         # A sum, so that the order in which they were loaded does not matter.
         digest = sum(zlib.crc32(row) for vectors in samples.vectors for row in vectors)
@@ -75,9 +77,7 @@ def build_epoch(roster: Roster, lock: Lock, rules: Rules, non_members: NonMember
     fpir = rules.fpir_for(len(persons), max(len(marks), 1))
     if scorer and rehearsal and (thresholds := rehearsal.thresholds(fpir)):
         profiles = rehearsal.profiles.take(order)
-        calibration = Calibration(
-            scorer.method.statistics, scorer.prior, thresholds, marks, profiles
-        )
+        calibration = Fit(scorer.method.statistics, scorer.prior, thresholds, marks, profiles)
     return Epoch(
         recipe(rules.channels, rules.policy),
         time.time(),
@@ -115,9 +115,6 @@ class _Rehearsal:
         self.profiles.put(slice(self._met, self._met + len(people)), fitted.profiles)
         self._met += len(people)
         self._best = np.maximum(self._best, best)
-        self._meet_non_members(fitted)
-
-    def _meet_non_members(self, fitted: Fitted) -> None:
         if len(self._infrared):
             best = self._scorer.score(self._non_members, fitted).max(axis=0)
             self._best_of_non_members = np.maximum(self._best_of_non_members, best)

@@ -7,12 +7,10 @@ import numpy as np
 
 from app.fusion.method import Probes
 from app.fusion.samples import Floats, Ints, Samples
-from app.fusion.scorer import Scorer
-from app.gallery.comparison import Comparison, FusedComparison
-from app.gallery.epoch import Thresholds
+from app.gallery.comparison import Comparison
 from app.gallery.live import Live
 from app.gallery.roster import Roster
-from app.gallery.rules import Match, Rules
+from app.gallery.rules import Rules
 from app.gallery.types import Admission, Decision, Reason
 from models.sample import Modality
 
@@ -38,17 +36,16 @@ class Decider:
         """`excluded` lists, for each sighting, the persons who may not be its candidates."""
         if not len(self.roster):
             return [Decision("empty_gallery", None, False, [], NOT_CALIBRATED) for _ in excluded]
-        scorer, calibration = self.live.scorer, self.live.epoch.calibration
         floors = self.rules.floors(len(self.roster.person_of))
-        if scorer is None or calibration is None:
+        if self.live.scorer is None:
             return [
                 self._by_floor(queries.take(slice(i, i + 1)), barred, floors)
                 for i, barred in enumerate(excluded)
             ]
 
-        probes = scorer.method.probe(queries)
+        probes = self.live.method.probe(queries)
         scored = self.live.scores(self.roster, probes, self.top_k, exhaustive)
-        sure = self.rules.sure_floors(len(self.roster.person_of), calibration.thresholds)
+        sure = self.rules.sure_floors(len(self.roster.person_of), self.live.thresholds)
         decisions = []
         for i, (persons, scores) in enumerate(scored):
             probe, modality = probes.one(i), modalities[i]
@@ -60,9 +57,7 @@ class Decider:
                 continue
             if excluded[i]:
                 scores = np.where(np.isin(persons, excluded[i]), -np.inf, scores)
-            decision = self._by_score(
-                scorer, calibration.thresholds, probe, modality, persons, scores
-            )
+            decision = self._by_score(probe, modality, persons, scores)
             clear = self.rules.clear_channels(probe.samples) & (modality == "rgb")
             if not decision.accepted and not np.isnan(sure[clear]).all():
                 plain = self._by_floor(probe.samples, excluded[i], np.where(clear, sure, np.nan))
@@ -71,34 +66,29 @@ class Decider:
         return decisions
 
     def _by_score(
-        self,
-        scorer: Scorer,
-        thresholds: Thresholds,
-        probe: Probes,
-        modality: Modality,
-        persons: Ints,
-        scores: Floats,
+        self, probe: Probes, modality: Modality, persons: Ints, scores: Floats
     ) -> Decision:
-        threshold = _threshold(scorer, thresholds, probe, modality)
-        order = np.argsort(-scores, kind="stable")[: max(self.top_k, 2)]
+        roster, live = self.roster, self.live
+        threshold = _threshold(live, probe, modality)
+        order = np.argsort(-scores, kind="stable")[: self.top_k + 1]
         order = order[np.isfinite(scores[order])]
         best = scores[order].tolist()
+        leads = (-np.diff([*best, -np.inf])).tolist()
         comparisons = [
-            FusedComparison(self.roster, person, probe.samples, self.live, scorer, probe)
-            for person in persons[order[: self.top_k]].tolist()
+            Comparison(roster, live, person, probe.samples, probe, best[i], leads[i], threshold)
+            for i, person in enumerate(persons[order[: self.top_k]].tolist())
         ]
-        candidates = [each.candidate(best[rank]) for rank, each in enumerate(comparisons)]
+        candidates = [each.candidate() for each in comparisons]
         usable = (self.rules.identifying & probe.samples.present[0]).any()
         if not candidates or not usable:
             reason: Reason = "unknown_person" if usable else "unusable_sample"
             return Decision(reason, threshold, True, candidates, Admission(False, "rejected"))
 
-        lead = best[0] - best[1] if len(best) > 1 else np.inf
-        match = Match(comparisons[0], best[0], lead, threshold)
+        match = comparisons[0]
         reached = match.score >= threshold
-        note = self.rules.objection(match, len(self.roster.person_of)) if reached else None
+        note = self.rules.objection(match, len(roster.person_of)) if reached else None
         accepted = reached and note is None
-        known_modality = modality == "rgb" or thresholds.infrared is not None
+        known_modality = modality == "rgb" or live.thresholds.infrared is not None
         admission = self.rules.admission(match, accepted, known_modality)
         reason = "match" if accepted else "unknown_person"
         return Decision(reason, threshold, True, candidates, admission, note)
@@ -118,7 +108,7 @@ class Decider:
         owners = roster.owner[slots[np.argsort(-cosines[slots], kind="stable")]]
         persons = [person for person in dict.fromkeys(owners.tolist()) if person not in excluded]
         candidates = [
-            Comparison(roster, person, query).by_channel(channel)
+            Comparison(roster, self.live, person, query).by_channel(channel)
             for person in persons[: self.top_k]
         ]
         if np.isnan(floors[channel]):
@@ -128,10 +118,10 @@ class Decider:
         return Decision(reason, floor, False, candidates, NOT_CALIBRATED)
 
 
-def _threshold(scorer: Scorer, thresholds: Thresholds, probe: Probes, modality: Modality) -> float:
+def _threshold(live: Live, probe: Probes, modality: Modality) -> float:
     """The usual threshold, moved towards a channel's own as the query leans on that channel."""
-    whole = np.ones_like(probe.weights)
-    usual = scorer.method.query_weights(whole > 0, whole)[0]
+    assert live.scorer is not None
+    thresholds, usual = live.thresholds, live.scorer.usual_weights
     usual, share = usual / usual.sum(), probe.weights[0] / probe.weights[0].sum()
     leaning = np.clip((share - usual) / np.maximum(1 - usual, 1e-6), 0, 1)
     threshold = thresholds.usual + float((leaning * (thresholds.alone - thresholds.usual)).max())

@@ -7,7 +7,7 @@ import io
 import json
 import zipfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,9 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Fit:
+    """What a gallery that is large enough knows about itself."""
+
     statistics: PaperStatistics | DefaultStatistics
     prior: TailPrior
     thresholds: Thresholds
@@ -57,7 +59,7 @@ class Epoch:
     holders: Ints
     non_members: int
     """A digest of the non-members."""
-    calibration: Calibration | None
+    calibration: Fit | None
     """None while the gallery is too small."""
 
     def to_bytes(self) -> bytes:
@@ -83,20 +85,12 @@ class Epoch:
 def recipe(channels: Sequence[Channel], policy: Policy) -> str:
     """Everything besides the gallery that an epoch depends on."""
     kept = ("name", "dim", "fingerprint", "supporting", "floor")
-    pool = [[asdict(channel)[key] for key in kept] for channel in channels]
-    return json.dumps([policy.method, policy.target_fpir, pool])
+    pool = [[getattr(channel, key) for key in kept] for channel in channels]
+    return json.dumps([policy.method, policy.target_fpir, pool], default=float)
 
 
-_PARTS = (
-    Epoch,
-    Calibration,
-    Thresholds,
-    Profiles,
-    TailPrior,
-    PaperStatistics,
-    DefaultStatistics,
-    Whitening,
-)
+_PARTS = (Epoch, Thresholds, Profiles, TailPrior, PaperStatistics, DefaultStatistics, Whitening)
+_STORED_AS: dict[type, str] = {part: part.__name__ for part in _PARTS} | {Fit: "Calibration"}
 
 
 def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
@@ -109,7 +103,7 @@ def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
         return [_flatten(each, arrays) for each in value]
     if is_dataclass(value):
         parts = {each.name: _flatten(getattr(value, each.name), arrays) for each in fields(value)}
-        return {"type": type(value).__name__, "fields": parts}
+        return {"type": _STORED_AS[type(value)], "fields": parts}
     return value
 
 
@@ -120,5 +114,5 @@ def _rebuild(outline: Any, arrays: Any) -> Any:
         return outline
     if "array" in outline:
         return arrays[outline["array"]]
-    part = {each.__name__: each for each in _PARTS}[outline["type"]]
+    part = {name: each for each, name in _STORED_AS.items()}[outline["type"]]
     return part(**{name: _rebuild(each, arrays) for name, each in outline["fields"].items()})

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import islice
+from numbers import Integral
 from threading import Lock
 
 import numpy as np
@@ -13,12 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from app.fusion.method import Prepared
 from app.fusion.samples import Ints, People, Samples
-from app.gallery import status
+from app.gallery import cautions, status
 from app.gallery.build import NonMembers, build_epoch
-from app.gallery.cautions import Advisor
 from app.gallery.decide import Decider, one_per_identity
 from app.gallery.epoch import Epoch, recipe
 from app.gallery.index import use_gpu
+from app.gallery.intake import samples_of
 from app.gallery.live import Live
 from app.gallery.roster import Roster, Snapshot
 from app.gallery.rules import Rules, same_sighting
@@ -32,6 +33,7 @@ from app.gallery.types import (
     Staleness,
     Summary,
 )
+from models.errors import BadValue, expect
 from models.pool import Channel
 from models.sample import Sighting
 
@@ -53,7 +55,9 @@ class Gallery:
         self._gpu = use_gpu(self.policy.index_device)
         self._rules = Rules(self.channels, self.policy)
         self._lock = Lock()
-        self._roster = Roster({channel.name: channel.dim for channel in channels})
+        self._roster = Roster(self.channels, self.policy.max_admitted)
+        names = [channel.name for channel in self.channels]
+        expect(len(set(names)) == len(names), "channels", "named differently", names)
         self.set_non_members([])
         self.set_denials([])
         empty = self.build_epoch()
@@ -61,7 +65,8 @@ class Gallery:
 
     def load(self, exemplars: Iterable[Exemplar], count: int) -> None:
         """Fill a new gallery from a stream of about `count` exemplars. Install an epoch next."""
-        roster, stream = Roster(self._roster.dims, capacity=2 * count), iter(exemplars)
+        expect(isinstance(count, Integral) and count >= 0, "count", "a whole number", count)
+        roster, stream = Roster(self.channels, self.policy.max_admitted, 2 * count), iter(exemplars)
         with ThreadPoolExecutor(1) as helper:
             while True:
                 reserved = helper.submit(roster.reserve, LOAD_BATCH)
@@ -72,14 +77,15 @@ class Gallery:
                 roster.change(batch, ())
         with self._lock:
             if len(self._roster):
-                raise ValueError("load() needs an empty gallery; use apply() on this one")
+                raise BadValue("not_empty", "load() needs an empty gallery; use apply() here.")
             self._roster = roster
             self._live.changed.update(roster.everyone().tolist())
 
     def apply(self, added: Sequence[Exemplar] = (), removed: Iterable[str] = ()) -> None:
         """Change the gallery, and refit those whom it touches. A known exemplar id is replaced."""
+        ids = [removed] if isinstance(removed, str) else removed
         with self._lock:
-            touched, gone = self._roster.change(added, removed)
+            touched, gone = self._roster.change(added, ids)
             calibration = self._live.epoch.calibration
             if calibration and self._live.scorer and np.isin(gone, calibration.cohort).any():
                 self._live.set_cohort(self._cohort(self._live.epoch))
@@ -87,10 +93,10 @@ class Gallery:
 
     def set_non_members(self, sightings: Sequence[Sighting]) -> None:
         """People known not to be enrolled. They shape the threshold from the next epoch on."""
-        self._non_members = NonMembers.of(self._roster, sightings)
+        self._non_members = NonMembers.of(self._roster.channels, sightings)
 
     def set_denials(self, denials: Sequence[Denial]) -> None:
-        samples = Samples.stack(self._roster.dims, [Sighting(each.vectors) for each in denials])
+        samples = samples_of(self._roster.channels, [Sighting(each.vectors) for each in denials])
         self._denials = [each.identity_id for each in denials], samples
 
     def staleness(self) -> Staleness:
@@ -109,6 +115,8 @@ class Gallery:
 
         Slow for a large gallery. Searches and changes go on under the old epoch meanwhile.
         """
+        if not self.fits(epoch):
+            raise BadValue("wrong_epoch", "The epoch is for another pool or policy. Build anew.")
         roster = self._roster
         with self._lock:
             cohort, rows = self._cohort(epoch), len(roster)
@@ -134,11 +142,12 @@ class Gallery:
         exhaustive: bool = False,
     ) -> list[Decision]:
         """`same_frame` gives an identity to at most one of them. `exhaustive` skips the indexes."""
-        queries = Samples.stack(self._roster.dims, sightings)
+        expect(isinstance(top_k, Integral) and top_k > 0, "top_k", "a whole number above 0", top_k)
+        queries = samples_of(self._roster.channels, sightings)
         modalities = [sighting.modality for sighting in sightings]
         with self._lock:
-            decider = Decider(self._roster, self._live, self._rules, top_k)
-            decisions = decider.decide(queries, modalities, self._denied(queries), exhaustive)
+            denied = self._denied(queries)
+            decisions = self._decider(top_k).decide(queries, modalities, denied, exhaustive)
         return one_per_identity(decisions) if same_frame else decisions
 
     def profile(self, identity_id: str) -> Profile | None:
@@ -149,9 +158,8 @@ class Gallery:
             if scorer is None:
                 return Profile({}, {}, None, None)
             own = self._live.profiles(np.array([person]))
-        whole = np.ones_like(own.weights)
-        weights = (own.weights * scorer.method.query_weights(whole > 0, whole))[0]
-        used = {name: k for k, name in enumerate(self._roster.dims) if weights[k] > 0}
+        weights = own.weights[0] * scorer.usual_weights
+        used = {name: k for k, name in enumerate(self._roster.channels) if weights[k] > 0}
         return Profile(
             {name: float(own.dprime[0, k]) for name, k in used.items()},
             {name: float(weights[k] / weights.sum()) for name, k in used.items()},
@@ -165,12 +173,13 @@ class Gallery:
 
     def cautions(self, identity_id: str, sighting: Sighting) -> list[Caution]:
         """What is odd about enrolling this sample under this identity, which may be new."""
+        query = samples_of(self._roster.channels, [sighting])
         with self._lock:
-            return self._advisor().on_sample(identity_id, sighting)
+            return cautions.on_sample(self._decider(), identity_id, query)
 
     def identity_cautions(self, identity_id: str) -> list[Caution]:
         with self._lock:
-            return self._advisor().on_identity(identity_id)
+            return cautions.on_identity(self._decider(), identity_id)
 
     def _take_in(self, live: Live, persons: Ints) -> None:
         """Bring an epoch that is not yet live up to date with these people, a block at a time."""
@@ -188,8 +197,8 @@ class Gallery:
         for block, snapshot, prepared in waiting:
             live.update(block, snapshot, prepared.result())
 
-    def _advisor(self) -> Advisor:
-        return Advisor(Decider(self._roster, self._live, self._rules, top_k=1))
+    def _decider(self, top_k: int = 1) -> Decider:
+        return Decider(self._roster, self._live, self._rules, top_k)
 
     def _cohort(self, epoch: Epoch) -> People:
         marks = epoch.calibration.cohort if epoch.calibration else np.zeros(0, np.int64)

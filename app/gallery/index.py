@@ -1,6 +1,6 @@
 """FAISS indexes that propose candidates for one channel. Their scores are never reported."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import faiss
 import numpy as np
@@ -12,16 +12,6 @@ from models.errors import SetupError
 
 TRAINING_ROWS = 1024
 GPU_MAX_K = 2048
-
-
-class Store(Protocol):
-    def add(self, vectors: Floats) -> Ints:
-        """Store (n, dim) vectors, and give their positions."""
-
-    def clear(self, positions: Ints) -> None: ...
-
-    def search(self, queries: Floats, k: int) -> Ints:
-        """(Q, k) positions, −1 where there are too few."""
 
 
 class CompressedStore:
@@ -43,6 +33,7 @@ class CompressedStore:
         self._free: list[int] = []
 
     def add(self, vectors: Floats) -> Ints:
+        """Store (n, dim) vectors, and give their positions."""
         reused = [self._free.pop() for _ in range(min(len(self._free), len(vectors)))]
         self._overwrite(reused, vectors[: len(reused)])
         first = self._index.ntotal
@@ -56,6 +47,7 @@ class CompressedStore:
         self._free += positions.tolist()
 
     def search(self, queries: Floats, k: int) -> Ints:
+        """(Q, k) positions, −1 where there are too few."""
         return self._index.search(self._pad(queries), k)[1]
 
     def _overwrite(self, positions: list[int], vectors: Floats) -> None:
@@ -90,6 +82,9 @@ class AppendOnlyStore:
     def search(self, queries: Floats, k: int) -> Ints:
         # Cleared rows can take places on the list, so ask for more.
         return self._index.search(queries, min(2 * k, GPU_MAX_K))[1]
+
+
+Store = CompressedStore | AppendOnlyStore
 
 
 def use_gpu(device: Device) -> bool:

@@ -10,7 +10,7 @@ from app.fusion.paper import Paper, PaperStatistics
 from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People
 from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.fusion.whitening import normalise
-from app.gallery.epoch import Epoch
+from app.gallery.epoch import Epoch, Thresholds
 from app.gallery.index import ChannelIndex, new_store
 from app.gallery.roster import Roster, Snapshot, with_room
 
@@ -31,21 +31,29 @@ class Live:
         self._indexes: dict[int, ChannelIndex] = {}
         self.set_cohort(cohort)
         if self.scorer and rows > EXHAUSTIVE_ROWS:
-            prepared = self.scorer.method.prepare(cohort)
-            for k in np.flatnonzero(self.scorer.method.statistics.used).tolist():
-                _, training = _entries(self.scorer.method, cohort, prepared, k)
+            prepared = self.method.prepare(cohort)
+            for k in np.flatnonzero(self.method.statistics.used).tolist():
+                _, training = _entries(self.method, cohort, prepared, k)
                 if len(training):
                     self._indexes[k] = ChannelIndex(new_store(training, gpu))
+
+    @property
+    def method(self) -> Method:
+        assert self.scorer is not None
+        return self.scorer.method
+
+    @property
+    def thresholds(self) -> Thresholds:
+        assert self.epoch.calibration is not None
+        return self.epoch.calibration.thresholds
 
     def set_cohort(self, cohort: People) -> None:
         """Take what is left of the epoch's cohort. Removed exemplars must not linger in it."""
         calibration = self.epoch.calibration
-        if calibration is None:
-            return
-        statistics = calibration.statistics
-        if len(cohort) < MIN_HOLDERS:
+        if calibration is None or len(cohort) < MIN_HOLDERS:
             self.scorer, self._indexes, self._everyone = None, {}, None
             return
+        statistics = calibration.statistics
         method: Method = (
             Paper(statistics, cohort)
             if isinstance(statistics, PaperStatistics)
@@ -56,7 +64,7 @@ class Live:
     def prepare(self, snapshot: Snapshot) -> Prepared | None:
         """The half of `update` that changes nothing, and so can run on another thread."""
         people = snapshot.people
-        return self.scorer.method.prepare(people) if self.scorer and len(people) else None
+        return self.method.prepare(people) if self.scorer and len(people) else None
 
     def update(self, persons: Ints, snapshot: Snapshot, prepared: Prepared | None = None) -> None:
         """Take in these people as the snapshot has them. Those who are not in it are gone."""
@@ -72,7 +80,7 @@ class Live:
         if self.scorer is None or self.epoch.calibration is None:
             return
 
-        prepared = prepared or self.scorer.method.prepare(people)
+        prepared = prepared or self.method.prepare(people)
         self._factors = with_room(self._factors, int(snapshot.slots.max()) + 1)
         self._factors[snapshot.slots] = prepared.factors
         size = int(snapshot.persons.max()) + 1
@@ -82,10 +90,11 @@ class Live:
         stored = self.epoch.calibration.profiles.take(position[known])
         self._profiles.put(snapshot.persons[known], stored)
         if not known.all():
-            refitted = self.scorer.profile(people.take(~known))
-            self._profiles.put(snapshot.persons[~known], refitted.profiles)
+            changed, own = people.take(~known), prepared.take(~known[people.owner])
+            refitted = self.scorer.profile(changed, own.factors, *self.method.weigh(changed, own))
+            self._profiles.put(snapshot.persons[~known], refitted)
         for k, index in self._indexes.items():
-            owners, vectors = _entries(self.scorer.method, people, prepared, k)
+            owners, vectors = _entries(self.method, people, prepared, k)
             index.add(snapshot.persons[owners], vectors)
 
     def _find(self, snapshot: Snapshot) -> tuple[Ints, np.ndarray]:
@@ -117,7 +126,7 @@ class Live:
             return [(persons, column) for column in self.scorer.score(probes, fitted).T]
 
         proposals: list[list[Ints]] = [[np.zeros(0, np.int64)] for _ in probes.weights]
-        length = max(self.scorer.method.shortlist, 2 * wanted)
+        length = max(self.method.shortlist, 2 * wanted)
         for k, index in self._indexes.items():
             asking = np.flatnonzero(probes.weights[:, k])
             if len(asking):

@@ -3,7 +3,7 @@
 A row is a *slot*, and an identity is a *person* number. Both are reused after a removal.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import chain
@@ -12,8 +12,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from app.fusion.samples import Bools, Ints, People, Samples
+from app.fusion.samples import Bools, Floats, Ints, People, Samples
+from app.gallery.intake import samples_of
 from app.gallery.types import Exemplar
+from models.pool import Channel
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -43,9 +45,12 @@ class Snapshot:
 
 
 class Roster:
-    def __init__(self, dims: Mapping[str, int], capacity: int = 0) -> None:
-        self.dims = dims
-        self.samples = Samples.empty(list(dims.values()), capacity)
+    def __init__(
+        self, channels: Sequence[Channel], max_admitted: int | None = None, capacity: int = 0
+    ) -> None:
+        self.channels = {channel.name: channel for channel in channels}
+        self._dims, self._max_admitted = [channel.dim for channel in channels], max_admitted
+        self.samples = Samples.empty(self._dims, capacity)
         self.exemplar_ids: list[str] = []
         self.trusted: Bools = np.zeros(0, bool)
         self.owner: Ints = np.zeros(0, np.int64)
@@ -59,11 +64,12 @@ class Roster:
         """By person: a hash of the identity's id."""
         self.versions: Ints = np.zeros(0, np.int64)
         """By person: how often they have changed."""
-        self.held: Ints = np.zeros((0, len(dims)), np.int64)
+        self.held: Ints = np.zeros((0, len(channels)), np.int64)
         """By person: their exemplars in each channel."""
-        self.holders: Ints = np.zeros(len(dims), np.int64)
+        self.holders: Ints = np.zeros(len(channels), np.int64)
 
         self._slot_of: dict[str, int] = {}
+        self._created: Floats = np.zeros(0)
         self._free_slots: list[int] = []
         self._free_persons: list[int] = []
 
@@ -80,15 +86,24 @@ class Roster:
             vectors[first : first + rows] = 0
 
     def change(self, added: Sequence[Exemplar], removed: Iterable[str]) -> tuple[Ints, Ints]:
-        """Remove, then add or replace. Gives the persons touched and the marks that are gone."""
+        """Remove, add or replace, and evict. Gives the persons touched and the marks now gone."""
         added = list({exemplar.id: exemplar for exemplar in added}.values())
-        # Stacked first, so that a vector of the wrong length changes nothing.
-        samples = Samples.stack(self.dims, added)
+        # Whatever can fail comes first, so that a refusal changes nothing.
+        samples = samples_of(self.channels, added)
+        marks = [
+            stable_hash(f"{each.id} {each.identity_id} {channels}") | 1
+            for each, channels in zip(added, samples.present.tolist(), strict=True)
+        ]
+        created = np.array([e.created_at if e.source == "admitted" else 0 for e in added], float)
         leaving = {*removed, *(exemplar.id for exemplar in added)} & self._slot_of.keys()
-        old = np.array([self._slot_of.pop(each) for each in leaving], np.int64)
-        gone, former = self.marks[old], self.owner[old]
-        self._clear(old)
+        old = np.array([self._slot_of[each] for each in leaving], np.int64)
+
+        former, gone = self.owner[old], self._clear(old)
         new = self._fill(added, samples)
+        self.marks[new], self._created[new] = marks, created
+        if self._max_admitted is not None:
+            for person in set(self.owner[new[~self.trusted[new]]].tolist()):
+                gone = np.append(gone, self._evict(person, self._max_admitted))
 
         touched = np.union1d(former, self.owner[new])
         self.holders -= (self.held[touched] > 0).sum(axis=0)
@@ -125,12 +140,21 @@ class Roster:
     def _slots_of(self, persons: Ints) -> Ints:
         return np.fromiter(chain.from_iterable(self.slots[p] for p in persons.tolist()), np.int64)
 
-    def _clear(self, slots: Ints) -> None:
-        self.samples.put(slots, Samples.empty(list(self.dims.values()), len(slots)))
-        self.marks[slots] = 0
+    def _evict(self, person: int, keep: int) -> Ints:
+        """Of admitted exemplars that are equally old, the first to arrive goes first."""
+        admitted = np.array([slot for slot in self.slots[person] if not self.trusted[slot]])
+        newest_first = admitted[np.argsort(self._created[admitted], kind="stable")[::-1]]
+        return self._clear(newest_first[np.arange(len(admitted)) >= keep])
+
+    def _clear(self, slots: Ints) -> Ints:
+        """Gives the marks that they had."""
+        self.samples.put(slots, Samples.empty(self._dims, len(slots)))
+        marks, self.marks[slots] = self.marks[slots], 0
         for slot in slots.tolist():
+            del self._slot_of[self.exemplar_ids[slot]]
             self.slots[self.owner[slot]].remove(slot)
             self._free_slots.append(slot)
+        return marks
 
     def _fill(self, exemplars: Sequence[Exemplar], samples: Samples) -> Ints:
         slots, owners = [], []
@@ -154,15 +178,11 @@ class Roster:
             with_room(old.quality, rows),
         )
         self.trusted, self.owner = with_room(self.trusted, rows), with_room(self.owner, rows)
-        self.marks = with_room(self.marks, rows)
+        self.marks, self._created = with_room(self.marks, rows), with_room(self._created, rows)
         filled = np.array(slots, np.int64)
         self.samples.put(filled, samples)
         self.owner[filled] = owners
         self.trusted[filled] = [exemplar.source != "admitted" for exemplar in exemplars]
-        self.marks[filled] = [
-            stable_hash(f"{each.id} {each.identity_id} {channels}") | 1
-            for each, channels in zip(exemplars, samples.present.tolist(), strict=True)
-        ]
         return filled
 
     def _person(self, identity_id: str) -> int:
@@ -175,10 +195,8 @@ class Roster:
             person = len(self.identity_ids)
             self.identity_ids.append(identity_id)
             self.slots.append([])
-            self.keys, self.held = (
-                with_room(self.keys, person + 1),
-                with_room(self.held, person + 1),
-            )
+            self.keys = with_room(self.keys, person + 1)
+            self.held = with_room(self.held, person + 1)
             self.versions = with_room(self.versions, person + 1)
         self.person_of[identity_id] = person
         self.keys[person] = stable_hash(identity_id)

@@ -1,13 +1,12 @@
 """The rules between a good score and an accept, and between an accept and an admission."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from app.fusion.samples import Bools, Floats, Samples
 from app.fusion.threshold import supported_fpir
-from app.gallery.comparison import Comparison, FusedComparison
+from app.gallery.comparison import Comparison
 from app.gallery.epoch import Thresholds
 from app.gallery.types import Admission, Policy
 from models.pool import Channel
@@ -31,21 +30,6 @@ TRUSTED_ALONE = 0.75
 REVIEW_FROM = 0.8
 ADMIT_FROM = 1.15
 ADMIT_LEAD = 0.5
-
-
-@dataclass(frozen=True)
-class Match:
-    """The best candidate of a calibrated search."""
-
-    comparison: FusedComparison
-    score: float
-    lead: float
-    """Over the runner-up."""
-    threshold: float
-
-    def bar(self, multiple: float) -> float:
-        """A multiple of the threshold, kept in order where the threshold is small or negative."""
-        return self.threshold + (multiple - 1) * max(self.threshold, 1)
 
 
 def same_sighting(cosines: Floats, stranger_cosine: Floats) -> Bools:
@@ -96,36 +80,33 @@ class Rules:
         measured = np.array([channel.floor_rise > 0 for channel in self.channels])
         return np.where(measured & applies, self.floors(SURE_GALLERY * identities), np.nan)
 
-    def reaches_floor(self, comparison: Comparison, identities: int) -> bool:
-        return bool((comparison.trusted_cosines >= self.floors(identities)).any())
-
-    def objection(self, match: Match, identities: int) -> str | None:
+    def objection(self, match: Comparison, identities: int) -> str | None:
         """Why a candidate who reaches the threshold is turned away, if they are."""
-        comparison = match.comparison
-        if self.needs_floor(identities) and not self.reaches_floor(comparison, identities):
+        cosines = match.trusted_cosines
+        if self.needs_floor(identities) and not (cosines >= self.floors(identities)).any():
             return "below_floor"
-        supported = comparison.probe.weights[0, ~self.identifying].any()
-        if supported and comparison.score(self.identifying) < match.bar(IDENTIFYING_ALONE):
+        supported = match.weights[~self.identifying].any()
+        if supported and match.score_of(self.identifying) < match.bar(IDENTIFYING_ALONE):
             return "only_supporting_evidence"
         # A uniform can outscore everything else, but not a clear view of another face.
-        clear_anchors = np.flatnonzero(self.anchors & self.clear_channels(comparison.query))
-        if any(comparison.contradicted_by(k) for k in clear_anchors.tolist()):
+        clear_anchors = np.flatnonzero(self.anchors & self.clear_channels(match.query))
+        if any(match.contradicted_by(k) for k in clear_anchors.tolist()):
             return "contradicted"
         # Admitted exemplars could otherwise lead, one small step at a time, to someone else.
-        if self.policy.admission in ("guarded", "off") and not comparison.trusted.all():
-            trusted = comparison.score(self.identifying, trusted_only=True)
-            if not comparison.trusted.any() or -np.inf < trusted < match.bar(TRUSTED_ALONE):
+        if self.policy.admission in ("guarded", "off") and not match.trusted.all():
+            trusted = match.score_of(self.identifying, trusted_only=True)
+            if not match.trusted.any() or -np.inf < trusted < match.bar(TRUSTED_ALONE):
                 return "unlike_trusted_exemplars"
         return None
 
-    def admission(self, match: Match, accepted: bool, modality_calibrated: bool) -> Admission:
+    def admission(self, match: Comparison, accepted: bool, modality_calibrated: bool) -> Admission:
         rule, eta = self.policy.admission, self.policy.admission_threshold
         if rule == "off":
             return Admission(False, "off")
         if not accepted:
             doubtful = rule == "guarded" and match.score >= match.bar(REVIEW_FROM)
             return Admission(False, "rejected", review=doubtful)
-        if self._is_duplicate(match.comparison):
+        if self._is_duplicate(match):
             return Admission(False, "duplicate")
         if not modality_calibrated:
             return Admission(False, "infrared_not_calibrated")
@@ -135,24 +116,23 @@ class Rules:
             return Admission(False, "small_lead")
         return self._guarded(match) if rule == "guarded" else Admission(True, "admitted")
 
-    def _guarded(self, match: Match) -> Admission:
-        comparison = match.comparison
+    def _guarded(self, match: Comparison) -> Admission:
         # Only what an operator vouched for can justify an admission, and a face where there is one.
-        vouched = self.identifying & ~np.isnan(comparison.trusted_cosines)
-        has_anchor = comparison.roster.held[comparison.person, self.anchors].any()
+        vouched = self.identifying & ~np.isnan(match.trusted_cosines)
+        has_anchor = match.roster.held[match.person, self.anchors].any()
         witnesses = vouched & self.anchors if has_anchor else vouched
-        if not (witnesses & self.clear_channels(comparison.query)).any():
+        if not (witnesses & self.clear_channels(match.query)).any():
             return Admission(False, "low_quality")
-        if comparison.score(self.identifying, trusted_only=True) < match.bar(ADMIT_FROM):
+        if match.score_of(self.identifying, trusted_only=True) < match.bar(ADMIT_FROM):
             return Admission(False, "low_score", review=True)
         if match.lead < self._least_lead(match):
             return Admission(False, "small_lead", review=True)
         return Admission(True, "admitted")
 
-    def _least_lead(self, match: Match) -> float:
+    def _least_lead(self, match: Comparison) -> float:
         return ADMIT_LEAD * max(match.threshold, 1)
 
-    def _is_duplicate(self, comparison: FusedComparison) -> bool:
-        stranger_cosine = np.nan_to_num(comparison.scorer.method.statistics.score_mean)
-        same = same_sighting(comparison.cosines, stranger_cosine)
-        return bool(same[:, comparison.query.present[0]].all(axis=1).any())
+    def _is_duplicate(self, match: Comparison) -> bool:
+        stranger_cosine = np.nan_to_num(match.live.method.statistics.score_mean)
+        same = same_sighting(match.cosines, stranger_cosine)
+        return bool(same[:, match.query.present[0]].all(axis=1).any())

@@ -39,24 +39,23 @@ def staleness(roster: Roster, live: Live, non_members: NonMembers) -> Staleness:
 def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers) -> Summary:
     identities, target = len(roster.person_of), rules.policy.target_fpir
     calibration = live.epoch.calibration if live.scorer else None
-    holders = roster.holders.tolist()
+    holders = zip(roster.channels, roster.holders.tolist(), strict=True)
+    channels = {name: ChannelSummary(False, count, None, None) for name, count in holders}
     warnings = []
     threshold: float | None
     supported: float | None
     if calibration:
         stats, threshold = calibration.statistics, calibration.thresholds.usual
         supported = supported_fpir(calibration.thresholds.strangers)
-        channels = {
-            name: ChannelSummary(True, holders[k], *_floats(stats.score_mean, stats.score_std, k))
-            if stats.used[k]
-            else ChannelSummary(False, holders[k], None, None)
-            for k, name in enumerate(roster.dims)
-        }
-        warnings += [
-            f"Channel '{name}' is left out of fusion until {MIN_HOLDERS} identities have it."
-            for name, channel in channels.items()
-            if not channel.in_use
-        ]
+        for k, (name, channel) in enumerate(channels.items()):
+            if stats.used[k]:
+                mean, std = float(stats.score_mean[k]), float(stats.score_std[k])
+                channels[name] = ChannelSummary(True, channel.holders, mean, std)
+            else:
+                warnings.append(
+                    f"Channel '{name}' is left out of fusion "
+                    f"until {MIN_HOLDERS} identities have it."
+                )
         if supported > target:
             warnings.append(
                 f"The gallery is too small to vouch for a false-positive rate of {target:.2%}: it "
@@ -66,10 +65,6 @@ def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers)
     else:
         floors = [floor for floor in rules.floors(identities).tolist() if not np.isnan(floor)]
         threshold, supported = next(iter(floors), None), None
-        channels = {
-            name: ChannelSummary(False, holders[k], None, None)
-            for k, name in enumerate(roster.dims)
-        }
         meanwhile = "the floor decides" if floors else "the pool has no floor, so nobody matches"
         warnings.append(
             f"The gallery is too small to hold a false-positive rate of {target:.2%}. That takes "
@@ -88,7 +83,3 @@ def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers)
         channels,
         warnings,
     )
-
-
-def _floats(means: np.ndarray, deviations: np.ndarray, k: int) -> tuple[float, float]:
-    return float(means[k]), float(deviations[k])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
+from math import isnan
 
 from dprime_client.contract.enrolment import CautionCode
 from dprime_client.contract.people import Profile as Profile
@@ -9,6 +10,7 @@ from dprime_client.contract.results import ChannelMatch, Reason
 from dprime_client.contract.sightings import Source
 from dprime_client.contract.threshold import AdmissionRule, MethodName
 from models.devices import Device
+from models.errors import expect, expect_choice
 from models.sample import Vector
 
 
@@ -19,9 +21,18 @@ class Policy:
     admission: AdmissionRule = "guarded"
     admission_threshold: float | None = None
     """η for the `score` and `margin` rules. None derives it from the accept threshold."""
-    max_admitted: int = 20
-    """Admitted exemplars per identity. One more evicts the oldest."""
+    max_admitted: int | None = 20
+    """Admitted exemplars per identity, or None for no limit. One more evicts the oldest."""
     index_device: Device = "auto"
+
+    def __post_init__(self) -> None:
+        expect_choice(MethodName, "method", self.method)
+        expect_choice(AdmissionRule, "admission", self.admission)
+        expect_choice(Device, "index_device", self.index_device)
+        eta, limit = self.admission_threshold, self.max_admitted
+        expect(0 < self.target_fpir < 1, "target_fpir", "between 0 and 1", self.target_fpir)
+        expect(eta is None or not isnan(eta), "admission_threshold", "a number", eta)
+        expect(limit is None or limit >= 0, "max_admitted", "0 or more", limit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +40,15 @@ class Exemplar:
     id: str
     identity_id: str
     vectors: dict[str, Vector]
-    """Unit vectors by channel."""
+    """By channel, of any scale."""
     source: Source = "enrolled"
     quality: dict[str, float] = field(default_factory=dict)
     created_at: float = 0.0
     """Unix time."""
+
+    def __post_init__(self) -> None:
+        expect(isinstance(self.identity_id, str), "identity_id", "a string", self.identity_id)
+        expect_choice(Source, "source", self.source)
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,4 +60,5 @@ def test_a_gallery_of_single_exemplars_with_an_empty_channel_still_scores(name):
     split = Split.of(pack)
     scores = baseline(name)(split.gallery).pairs(split.queries)
     assert np.isfinite(scores).all()
-    assert np.corrcoef(scores.ravel(), split.queries.cosine(split.gallery, 0).ravel())[0, 1] > 0.99
+    faces = split.queries.cosines(split.gallery)[..., 0]
+    assert np.corrcoef(scores.ravel(), faces.ravel())[0, 1] > 0.99

@@ -1,13 +1,16 @@
 """Runs the service's own `Gallery`, to measure the decisions that a site would really get."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from app.evaluation.learning import learning
 from app.evaluation.metrics import Searches, Spread, share
-from app.evaluation.samples import Samples
+from app.evaluation.samples import Labelled
+from app.fusion.samples import Bools
 from app.gallery.gallery import Gallery
 from app.gallery.types import Decision, Exemplar, Policy, Staleness
 from models.sample import Sighting
@@ -45,14 +48,13 @@ class MeanRates:
 class Site:
     """A gallery that is enrolled, searched and enriched as the service does it."""
 
-    def __init__(self, enrolled: Samples, policy: Policy) -> None:
-        self.gallery = Gallery(enrolled.channels, policy)
+    def __init__(self, enrolled: Labelled, policy: Policy) -> None:
+        self.gallery = Gallery(enrolled.channels, replace(policy, max_admitted=None))
         self.gallery.load(enrolled.exemplars(), len(enrolled))
         self.gallery.refresh()
-        self._people = enrolled.people
-        self._cap = policy.max_admitted
-        self._admitted: dict[str, list[Exemplar]] = {}
-        self._serial = 0
+        self.admitted: list[Exemplar] = []
+        """What a stream has left in the gallery."""
+        self._people, self._policy = enrolled.people, policy
 
     def identify(self, sightings: Sequence[Sighting]) -> list[Decision]:
         return [
@@ -61,8 +63,9 @@ class Site:
             for decision in self.gallery.identify(sightings[start : start + BATCH], top_k=1)
         ]
 
-    def rates(self, queries: Samples) -> Rates:
-        decisions = self.identify(queries.sightings())
+    def rates(self, queries: Labelled, decisions: Sequence[Decision] = ()) -> Rates:
+        """Of decisions that were made already, or else of the gallery as it is now."""
+        decisions = decisions or self.identify(queries.sightings())
         accepted = np.array([decision.accepted for decision in decisions], dtype=bool)
         searches = Searches(
             np.array([-np.inf if d.score is None else d.score for d in decisions]),
@@ -77,43 +80,31 @@ class Site:
         profiles = {name: self.gallery.profile(name) for name in self._people.tolist()}
         return {name: profile.weights for name, profile in profiles.items() if profile}
 
-    def stream(self, queries: Samples) -> list[bool]:
-        """Show the queries one by one. For each admission, say whether it was the right person."""
-        verdicts = []
-        for rows in np.array_split(np.arange(len(queries)), REBUILDS):
-            sightings = [queries.sighting(row) for row in rows]
-            for index, identity in self._admissions(sightings):
-                self._admit(identity, sightings[index])
-                verdicts.append(bool(identity == queries.identity[rows[index]]))
-            if self.gallery.staleness() is Staleness.DRIFTED:
-                self.gallery.refresh()
-        return verdicts
+    def stream(self, queries: Labelled, learn: Bools) -> tuple[list[bool], Rates]:
+        """Show the queries one by one, and let those in `learn` be admitted.
 
-    @property
-    def admitted(self) -> list[Exemplar]:
-        return [exemplar for held in self._admitted.values() for exemplar in held]
-
-    def _admissions(self, sightings: Sequence[Sighting]) -> Iterator[tuple[int, str]]:
-        """Searches run in batches, but whatever follows an admission is searched again."""
-        row = 0
-        while row < len(sightings):
-            for decision in self.identify(sightings[row : row + LOOK_AHEAD]):
-                row += 1
-                if decision.admission.admit:
-                    yield row - 1, named(decision)
-                    break
-
-    def _admit(self, identity: str, sighting: Sighting) -> None:
-        self._serial += 1
-        exemplar = Exemplar(
-            f"admitted-{self._serial}", identity, sighting.vectors, "admitted", sighting.quality
-        )
-        held = self._admitted.setdefault(identity, [])
-        held.append(exemplar)
-        evicted = [held.pop(0).id] if len(held) > self._cap else []
-        self.gallery.apply([exemplar], evicted)
-        if self.gallery.staleness() is Staleness.URGENT:
-            self.gallery.refresh()
+        Gives whether each admission was the right person, and the rates of the other queries.
+        """
+        sightings, seconds = queries.sightings(), queries.columns["seconds"].tolist()
+        rebuilds = [rows[-1:].tolist() for rows in np.array_split(np.flatnonzero(learn), REBUILDS)]
+        verdicts, tested = [], []
+        # Searches run in batches, but whatever follows a change is searched again.
+        ahead: deque[Decision] = deque()
+        with learning(self.gallery, self._people.tolist(), self._policy.max_admitted) as learner:
+            for row, now in enumerate(seconds):
+                if learner.expire(now) or not ahead:
+                    ahead = deque(self.identify(sightings[row : row + LOOK_AHEAD]))
+                decision = ahead.popleft()
+                if not learn[row]:
+                    tested.append(decision)
+                elif decision.admission.admit and learner.admit(named(decision), queries, row):
+                    verdicts.append(bool(named(decision) == queries.identity[row]))
+                    ahead.clear()
+                if [row] in rebuilds and self.gallery.staleness() is Staleness.DRIFTED:
+                    self.gallery.refresh()
+                    ahead.clear()
+        self.admitted = list(learner.held.values())
+        return verdicts, self.rates(queries.take(~learn), tested)
 
 
 def named(decision: Decision) -> str:

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.evaluation import live
 from app.evaluation.enrichment import badge_study, enrichment
-from app.evaluation.live import Site, named
 from app.evaluation.methods import PAPER, Fusion
 from app.evaluation.metrics import search
 from app.evaluation.samples import Split
+from app.evaluation.site import Site, named
 from app.gallery.types import Policy
 from tests.evaluation.packs import made_up_pack
 
@@ -31,10 +30,10 @@ def test_scores_equal_the_gallerys(split, method):
 
 def test_without_calibration_equal_weights_are_the_mean_z_score(split):
     cosines = split.gallery.cosines(split.gallery)
-    impostors = cosines[:, split.gallery.identity[:, None] != split.gallery.identity]
-    z = (split.queries.cosines(split.gallery).T - impostors.mean(axis=1)) / impostors.std(axis=1)
+    impostors = cosines[split.gallery.identity[:, None] != split.gallery.identity].astype(float)
+    z = (split.queries.cosines(split.gallery) - impostors.mean(axis=0)) / impostors.std(axis=0)
     matcher = replace(PAPER, alpha=0, calibrated=False)(split.gallery)
-    assert matcher.pairs(split.queries) == pytest.approx(z.mean(axis=2).T, abs=1e-3)
+    assert matcher.pairs(split.queries) == pytest.approx(z.mean(axis=2), abs=1e-3)
 
 
 def test_a_shuffle_deals_the_same_weights_to_others(split):
@@ -57,15 +56,16 @@ def test_rates_count_the_gallerys_decisions(split):
 def test_looking_ahead_admits_what_single_searches_would(split, monkeypatch):
     streamed = split.queries.take(np.arange(0, len(split.queries), 5))
     policy = Policy(admission="score")
-    batched = Site(split.gallery, policy).stream(streamed)
-    monkeypatch.setattr(live, "LOOK_AHEAD", 1)
-    assert batched == Site(split.gallery, policy).stream(streamed)
+    learn = np.ones(len(streamed), bool)
+    batched, _ = Site(split.gallery, policy).stream(streamed, learn)
+    monkeypatch.setattr("app.evaluation.site.LOOK_AHEAD", 1)
+    assert batched == Site(split.gallery, policy).stream(streamed, learn)[0]
     assert 0 < len(batched) < len(streamed)
 
 
 def test_the_cap_evicts_the_oldest(split):
     site = Site(split.gallery, replace(EAGER, max_admitted=1))
-    assert site.stream(split.queries.take(np.arange(2))) == [True, True]
+    assert site.stream(split.queries.take(np.arange(2)), np.ones(2, bool))[0] == [True, True]
     assert site.gallery.summary().exemplars == len(split.gallery) + 1
     assert np.array_equal(site.admitted[0].vectors["face"], split.queries.vectors[0][1])
 
