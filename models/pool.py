@@ -56,7 +56,7 @@ class Channel:
         except (TypeError, ValueError) as error:
             raise BadValue("wrong_dimension", f"{expects}, in a flat list or array.") from error
         # A model's batch of one is a vector too.
-        if values.shape not in ((self.dim,), (1, self.dim)):
+        if values.shape[-1:] != (self.dim,) or values.size != self.dim:
             got = len(values) if values.ndim == 1 else f"the shape {values.shape}"
             raise BadValue("wrong_dimension", f"{expects}, got {got}.")
         values = values.ravel()

@@ -9,12 +9,12 @@ from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.evaluation.metrics import RATE, Matcher, Method, PairScorer
-from app.evaluation.samples import Labelled, Scores
+from app.evaluation.samples import Labelled
+from app.fusion.samples import Floats
 
-Rule = Callable[[Scores], Scores]
+Rule = Callable[[Floats], Floats]
 
 FITTED_EXEMPLARS = 2000
 FITTED_IMPOSTORS = 100_000
@@ -41,18 +41,18 @@ class GalleryPairs:
         self.scores = self.genuine, self.impostor = cosines[:, genuine], cosines[:, impostor]
 
 
-def _by_channel(queries: Labelled, gallery: Labelled) -> Scores:
+def _by_channel(queries: Labelled, gallery: Labelled) -> Floats:
     """NumPy reduces over a short axis far faster when it is the first."""
     return np.ascontiguousarray(np.moveaxis(queries.cosines(gallery), -1, 0))
 
 
-def _each(statistic: Callable[[Scores], np.floating], scores: Scores) -> Scores:
+def _each(statistic: Callable[[Floats], np.floating], scores: Floats) -> Floats:
     """A statistic of each channel's known scores, NaN for a channel that has none."""
     known = [row[~np.isnan(row)] for row in scores]
     return np.array([statistic(row) if len(row) else np.nan for row in known], dtype=np.float32)
 
 
-def _scaled(origin: Scores, scale: Scores) -> Rule:
+def _scaled(origin: Floats, scale: Floats) -> Rule:
     scale = np.maximum(scale, LEAST_SCALE)
     return lambda cosines: ((cosines.T - origin) / scale).T
 
@@ -61,13 +61,13 @@ def _z_scores(pairs: GalleryPairs) -> Rule:
     return _scaled(_each(np.mean, pairs.impostor), _each(np.std, pairs.impostor))
 
 
-def _unit_range(pairs: GalleryPairs, top: Scores | None = None) -> Rule:
+def _unit_range(pairs: GalleryPairs, top: Floats | None = None) -> Rule:
     everything = np.concatenate(pairs.scores, axis=1)
     low, high = _each(np.min, everything), _each(np.max, everything)
     return _scaled(low, (high if top is None else np.where(np.isnan(top), high, top)) - low)
 
 
-def weighted_mean(scores: Scores, weights: Scores | None = None) -> Scores:
+def weighted_mean(scores: Floats, weights: Floats | None = None) -> Floats:
     if weights is None:
         weights = np.ones(len(scores), dtype=np.float32)
     known = ~np.isnan(scores)
@@ -76,7 +76,7 @@ def weighted_mean(scores: Scores, weights: Scores | None = None) -> Scores:
         return total / np.tensordot(weights, known, axes=1)
 
 
-def _averaged(normalise: Rule, weights: Scores | None = None) -> Rule:
+def _averaged(normalise: Rule, weights: Floats | None = None) -> Rule:
     return lambda cosines: weighted_mean(normalise(cosines), weights)
 
 
@@ -90,7 +90,7 @@ def asym_ao(pairs: GalleryPairs) -> Rule:
     """f⁻¹(f(a) + f(b) / aᵐ) with Hamacher's generator f(s) = 1/s − 1, over channels in order."""
     normalise = _unit_range(pairs)
 
-    def fuse(cosines: Scores) -> Scores:
+    def fuse(cosines: Floats) -> Floats:
         fused, *others = np.clip(normalise(cosines), 1e-3, 1)
         for other in others:
             with np.errstate(divide="ignore", over="ignore"):
@@ -101,7 +101,7 @@ def asym_ao(pairs: GalleryPairs) -> Rule:
     return fuse
 
 
-def _weight_grid(channels: int) -> NDArray[np.float32]:
+def _weight_grid(channels: int) -> Floats:
     """Weights on the finest even grid of at most GRID_POINTS, the most equal first."""
     fitting = [n for n in range(1, 21) if comb(n + channels - 1, n) <= GRID_POINTS]
     steps = max(fitting, default=1)
@@ -112,25 +112,25 @@ def _weight_grid(channels: int) -> NDArray[np.float32]:
     return grid[np.argsort(grid.var(axis=1), kind="stable")].astype(np.float32)
 
 
-def _fit_weights(pairs: GalleryPairs, error: Callable[[Scores, Scores], float]) -> Rule:
+def _fit_weights(pairs: GalleryPairs, error: Callable[[Floats, Floats], float]) -> Rule:
     """The weights of z-scores with the least `error(genuine, sorted impostor)`."""
     normalise = _z_scores(pairs)
     scores = [z[:, ~np.isnan(z).all(axis=0)] for z in map(normalise, pairs.scores)]
     if not all(z.size for z in scores):
         return _averaged(normalise)
 
-    def error_with(weights: Scores) -> float:
+    def error_with(weights: Floats) -> float:
         genuine, impostor = (weighted_mean(z, weights) for z in scores)
         return error(genuine, np.sort(impostor))
 
     return _averaged(normalise, min(_weight_grid(len(pairs.genuine)), key=error_with))
 
 
-def _false_rejects(genuine: Scores, impostor: Scores) -> float:
+def _false_rejects(genuine: Floats, impostor: Floats) -> float:
     return float((genuine <= impostor[int((1 - RATE) * len(impostor))]).mean())
 
 
-def _equal_error_rate(genuine: Scores, impostor: Scores) -> float:
+def _equal_error_rate(genuine: Floats, impostor: Floats) -> float:
     accepted = 1 - np.searchsorted(impostor, np.sort(genuine)) / len(impostor)
     rejected = np.arange(len(genuine)) / len(genuine)
     return float(np.maximum(accepted, rejected).min())

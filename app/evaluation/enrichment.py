@@ -8,7 +8,7 @@ import numpy as np
 
 from app.evaluation.metrics import Spread, share
 from app.evaluation.samples import Labelled, Split, check_channel
-from app.evaluation.site import MeanRates, Site
+from app.evaluation.site import Rates, Site, mean_rates
 from app.fusion.samples import Bools
 from app.gallery.types import AdmissionRule, Policy
 from models.errors import BadInput
@@ -39,7 +39,7 @@ class Admitted:
 @dataclass(frozen=True)
 class Enrichment:
     admissions: Admitted
-    rates: MeanRates
+    rates: Rates[Spread]
     """On the queries that were not streamed."""
 
 
@@ -47,11 +47,11 @@ class Enrichment:
 class BadgeStudy:
     channel: str
     admissions: Admitted
-    before: MeanRates
-    after: MeanRates
-    hidden_before: MeanRates
+    before: Rates[Spread]
+    after: Rates[Spread]
+    hidden_before: Rates[Spread]
     """The same queries, with the badge's channel taken away."""
-    hidden_after: MeanRates
+    hidden_after: Rates[Spread]
     hidden_queries: Spread
     """How many of those were mated, and how many of them were accepted as the right person."""
     hidden_matched: Spread
@@ -82,7 +82,7 @@ def enrichment(split: Split, policy: Policy, orders: int = ORDERS) -> Enrichment
     arrivals = _arrivals(split, orders)
     runs = (Site(gallery, policy).stream(queries, learn) for gallery, queries, learn in arrivals)
     streams, rates = zip(*runs, strict=True)
-    return Enrichment(Admitted.of(streams), MeanRates.of(rates))
+    return Enrichment(Admitted.of(streams), mean_rates(rates))
 
 
 def badge_channel(split: Split, channel: str) -> Bools:
@@ -119,10 +119,10 @@ def badge_study(split: Split, channel: str, policy: Policy, orders: int = ORDERS
     return BadgeStudy(
         channel,
         Admitted.of(streams),
-        MeanRates.of(before),
-        MeanRates.of(after),
-        MeanRates.of(hidden_before),
-        MeanRates.of(hidden_after),
+        mean_rates(before),
+        mean_rates(after),
+        mean_rates(hidden_before),
+        mean_rates(hidden_after),
         hidden_queries=Spread.of(mated),
         hidden_matched=Spread.of(matched),
         colleagues=len(impostors),

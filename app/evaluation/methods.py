@@ -6,10 +6,10 @@ import numpy as np
 
 from app.evaluation.baselines import RULES, baseline, channel_alone
 from app.evaluation.metrics import Matcher, Method
-from app.evaluation.samples import Labelled, Scores
+from app.evaluation.samples import Labelled
 from app.fusion.default import Default
 from app.fusion.paper import Paper
-from app.fusion.samples import MIN_HOLDERS
+from app.fusion.samples import MIN_HOLDERS, Floats
 from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.gallery.build import choose_cohort
 from app.gallery.roster import Roster
@@ -39,7 +39,7 @@ class Fusion:
             whole = np.ones_like(queries.quality)
             return queries if self.quality else replace(queries, quality=whole)
 
-        def people(queries: Labelled) -> Scores:
+        def people(queries: Labelled) -> Floats:
             return scorer.score(scorer.method.probe(seen(queries)), fitted)[fitted.people.owner].T
 
         return Matcher(lambda queries: scorer.score_exemplars(seen(queries), fitted).T, people)

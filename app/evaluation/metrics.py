@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.evaluation.retrieval import blocks
-from app.evaluation.samples import Labelled, Scores, Split
+from app.evaluation.samples import Labelled, Split
+from app.fusion.samples import Bools, Floats
 
-PairScorer = Callable[[Labelled], Scores]
+PairScorer = Callable[[Labelled], Floats]
 """Queries → (queries, exemplars) scores. A pair that cannot be compared is NaN or −inf."""
 
 RATE = 0.01
@@ -42,7 +42,7 @@ class Spread:
         return cls(float(mean), float(np.std(known, ddof=1) if len(known) > 1 else np.nan))
 
 
-def share(flags: NDArray[np.bool_]) -> float:
+def share(flags: Bools) -> float:
     return float(flags.mean()) if len(flags) else float("nan")
 
 
@@ -50,11 +50,11 @@ def share(flags: NDArray[np.bool_]) -> float:
 class Searches:
     """The outcome of searching one gallery with each query."""
 
-    best: Scores
+    best: Floats
     """The top score, or −inf."""
-    right: NDArray[np.bool_]
+    right: Bools
     """The query's own identity ranks first."""
-    mated: NDArray[np.bool_]
+    mated: Bools
 
     def threshold(self, fpir: float = RATE) -> float:
         """Of M non-mated queries, the ⌊fpir · M⌋-th highest score; at least the highest."""
@@ -74,7 +74,7 @@ def _count(rate: float, total: int) -> int:
     return int(rate * total + 1e-9)
 
 
-def _scored_blocks(scorer: PairScorer, split: Split) -> Iterable[tuple[Scores, NDArray[np.bool_]]]:
+def _scored_blocks(scorer: PairScorer, split: Split) -> Iterable[tuple[Floats, Bools]]:
     """Scores, with −inf for NaN, and which of the pairs are genuine."""
     _, codes = np.unique(
         np.concatenate([split.queries.identity, split.gallery.identity]), return_inverse=True

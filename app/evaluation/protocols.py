@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.evaluation.datasets import UNKNOWN_CAMERA
 from app.evaluation.datasets.stills import AT_USTC_SUBSETS
@@ -12,6 +11,7 @@ from app.evaluation.datasets.tracklets import CASIA_CONDITIONS
 from app.evaluation.metrics import PairScorer
 from app.evaluation.retrieval import Ranking, Term, rank
 from app.evaluation.samples import Split
+from app.fusion.samples import Bools
 
 SIDE_VIEW = 90
 
@@ -19,8 +19,8 @@ SIDE_VIEW = 90
 @dataclass(frozen=True)
 class Protocol:
     name: str
-    queries: NDArray[np.bool_]
-    galleries: list[NDArray[np.bool_]]
+    queries: Bools
+    galleries: list[Bools]
     """Each is searched apart from the others."""
     term: Term = "any"
     cross_modality: bool = False

@@ -4,7 +4,6 @@ import base64
 import io
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import jinja2
 from matplotlib import colormaps
@@ -20,13 +19,6 @@ EMPHASIS = {"default": BLUE, "paper": "#111111"}
 HISTOGRAM_COLUMNS = 3
 
 
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    note: str
-    source: str
-
-
 def render_report(results: Results, name: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("app.evaluation", "."),
@@ -37,10 +29,10 @@ def render_report(results: Results, name: str) -> str:
     plots = []
     if any(figures.det for figures in results.methods.values()):
         note = "Misses against false alarms, averaged over the trials. Lower is better."
-        plots.append(Plot("DET curves", note, _embedded(_det_curves(results.methods))))
+        plots.append(("DET curves", note, _embedded(_det_curves(results.methods))))
     if results.methods:
         note = "Each query's best score in the first trial. The dashed line is 1% FPIR."
-        plots.append(Plot("Score distributions", note, _embedded(_histograms(results.methods))))
+        plots.append(("Score distributions", note, _embedded(_histograms(results.methods))))
     return environment.get_template("report.html").render(
         name=name, summary=summary(results), tables=tables(results), plots=plots, results=results
     )

@@ -11,9 +11,9 @@ from app.evaluation import enrichment, studies
 from app.evaluation.compare import TRIALS, Figures, measure
 from app.evaluation.datasets import UNKNOWN_CAMERA
 from app.evaluation.methods import TooFewPeople, choose_methods
-from app.evaluation.metrics import RATE
+from app.evaluation.metrics import RATE, Spread
 from app.evaluation.samples import Split
-from app.evaluation.site import MeanRates, Site
+from app.evaluation.site import Rates, Site, mean_rates
 from app.gallery.types import MethodName, Policy
 
 SERVED: tuple[MethodName, ...] = ("paper", "default")
@@ -39,7 +39,7 @@ class Results:
     trials: int
     target_fpir: float
     methods: dict[str, Figures] = field(default_factory=dict)
-    service: dict[str, MeanRates] = field(default_factory=dict)
+    service: dict[str, Rates[Spread]] = field(default_factory=dict)
     weights: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
     """By method, identity and channel."""
     calibration: dict[str, studies.TailEffect] | None = None
@@ -65,8 +65,8 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def service_rates(split: Split, policy: Policy, trials: int = TRIALS) -> MeanRates:
-    return MeanRates.of([Site(t.gallery, policy).rates(t.queries) for t in split.trials(trials)])
+def service_rates(split: Split, policy: Policy, trials: int = TRIALS) -> Rates[Spread]:
+    return mean_rates([Site(t.gallery, policy).rates(t.queries) for t in split.trials(trials)])
 
 
 def evaluate(split: Split, plan: Plan, announce: Callable[[str], None] = lambda _: None) -> Results:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.evaluation.datasets import UNKNOWN_CAMERA, Item
+from app.fusion.samples import Bools, Floats
 from models.sample import unit
 
 Term = Literal["any", "short", "long"]
-Scorer = Callable[[NDArray[np.intp]], NDArray[np.floating]]
+Scorer = Callable[[NDArray[np.intp]], Floats]
 """Query rows → their (rows, gallery) scores. A pair that cannot be compared is NaN or −inf."""
 
 BLOCK_SCORES = 2_000_000
@@ -35,9 +36,6 @@ class Labels:
     def __len__(self) -> int:
         return len(self.identity)
 
-    def take(self, rows: NDArray[Any]) -> "Labels":
-        return Labels(*(column[rows] for column in vars(self).values()))
-
 
 @dataclass(frozen=True)
 class Ranking:
@@ -49,8 +47,8 @@ class Ranking:
 
 
 def retrieval(
-    query_vectors: NDArray[np.floating],
-    gallery_vectors: NDArray[np.floating],
+    query_vectors: Floats,
+    gallery_vectors: Floats,
     query: Labels,
     gallery: Labels,
     term: Term = "any",
@@ -67,7 +65,7 @@ def rank(
     gallery: Labels,
     term: Term = "any",
     cross_modality: bool = False,
-    parts: Sequence[NDArray[np.bool_]] | None = None,
+    parts: Sequence[Bools] | None = None,
 ) -> Ranking:
     """Gallery rows of the query's person and camera never count.
 
@@ -112,9 +110,7 @@ def blocks(rows: NDArray[np.intp], width: int) -> list[NDArray[np.intp]]:
     return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
-def _first_and_precision(
-    right: NDArray[np.floating], wrong: NDArray[np.floating]
-) -> tuple[bool, float]:
+def _first_and_precision(right: Floats, wrong: Floats) -> tuple[bool, float]:
     """Ties go to the wrong person, and a match without a score is never found."""
     found = np.sort(right[right > -np.inf])[::-1]
     if not len(found):

@@ -18,8 +18,6 @@ from models.errors import BadInput
 from models.pool import Channel
 from models.sample import Sighting
 
-Scores = NDArray[np.floating]
-
 ENROLLED_SHARE = 0.8
 LEAST_IDENTITIES = 3
 UNKNOWN = {"camera": UNKNOWN_CAMERA, "outfit": "", "modality": "rgb", "subset": ""}
@@ -29,6 +27,8 @@ UNKNOWN |= {"seconds": 0, "track_id": ""}
 
 @dataclass(frozen=True)
 class Labelled(Samples):
+    """Rows of a pack."""
+
     channels: tuple[Channel, ...]
     identity: NDArray[np.str_]
     columns: dict[str, NDArray[Any]]
@@ -40,9 +40,8 @@ class Labelled(Samples):
         for name in (*supporting, *max_age):
             check_channel(name, pack.embeddings)
         pool = {
-            name: Channel(name, dim, supporting=name in supporting, max_age=max_age.get(name))
-            for name, matrix in pack.embeddings.items()
-            for dim in matrix.shape[1:]
+            k: Channel(k, matrix.shape[1], supporting=k in supporting, max_age=max_age.get(k))
+            for k, matrix in pack.embeddings.items()
         }
         samples = samples_of(pool, [pack.sighting(row) for row in range(len(pack))])
         columns = {k: pack.labels.get(k, np.full(len(pack), none)) for k, none in UNKNOWN.items()}
@@ -61,7 +60,7 @@ class Labelled(Samples):
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
-        arrays = vars(super().take(rows))
+        arrays = vars(Samples(self.vectors, self.present, self.quality).take(rows))
         return replace(self, **arrays, identity=self.identity[rows], columns=columns)
 
     def masked(self, keep: Bools) -> Self:
@@ -95,8 +94,8 @@ class Split:
     queries: Labelled
 
     @classmethod
-    def of(cls, pack: Pack, **channel_options: Any) -> Self:
-        samples = Labelled.of(pack, **channel_options)
+    def of(cls, pack: Pack, **options: Any) -> Self:
+        samples = Labelled.of(pack, **options)
         enrolled = np.flatnonzero((pack.split == "gallery") & samples.present.any(axis=1))
         gallery = samples.take(enrolled[np.argsort(pack.identity[enrolled], kind="stable")])
         split = cls(gallery, samples.take(pack.split == "query"))

@@ -2,8 +2,8 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import astuple, dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -20,29 +20,23 @@ LOOK_AHEAD = 8
 REBUILDS = 4
 """How often in a stream a drifted epoch is replaced. The service too searches on meanwhile."""
 
+Rate = TypeVar("Rate", float, Spread)
+
 
 @dataclass(frozen=True)
-class Rates:
-    """One gallery's errors on a set of queries."""
+class Rates(Generic[Rate]):
+    """The errors on a set of queries, of one gallery or over several."""
 
-    fpir: float
+    fpir: Rate
     """Non-mated queries that were accepted."""
-    miss: float
+    miss: Rate
     """Mated queries that were not accepted as the right person."""
-    fnir: float
+    fnir: Rate
     """The misses at the threshold that, in hindsight, gives exactly 1% FPIR."""
 
 
-@dataclass(frozen=True)
-class MeanRates:
-    fpir: Spread
-    miss: Spread
-    fnir: Spread
-
-    @classmethod
-    def of(cls, trials: Sequence[Rates]) -> Self:
-        columns = zip(*((rates.fpir, rates.miss, rates.fnir) for rates in trials), strict=True)
-        return cls(*map(Spread.of, columns))
+def mean_rates(trials: Sequence[Rates[float]]) -> Rates[Spread]:
+    return Rates(*map(Spread.of, zip(*map(astuple, trials), strict=True)))
 
 
 class Site:
@@ -63,7 +57,7 @@ class Site:
             for decision in self.gallery.identify(sightings[start : start + BATCH], top_k=1)
         ]
 
-    def rates(self, queries: Labelled, decisions: Sequence[Decision] = ()) -> Rates:
+    def rates(self, queries: Labelled, decisions: Sequence[Decision] = ()) -> Rates[float]:
         """Of decisions that were made already, or else of the gallery as it is now."""
         decisions = decisions or self.identify(queries.sightings())
         accepted = np.array([decision.accepted for decision in decisions], dtype=bool)
@@ -80,7 +74,7 @@ class Site:
         profiles = {name: self.gallery.profile(name) for name in self._people.tolist()}
         return {name: profile.weights for name, profile in profiles.items() if profile}
 
-    def stream(self, queries: Labelled, learn: Bools) -> tuple[list[bool], Rates]:
+    def stream(self, queries: Labelled, learn: Bools) -> tuple[list[bool], Rates[float]]:
         """Show the queries one by one, and let those in `learn` be admitted.
 
         Gives whether each admission was the right person, and the rates of the other queries.

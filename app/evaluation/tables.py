@@ -8,7 +8,7 @@ from app.evaluation.compare import ClosedSet
 from app.evaluation.enrichment import ORDERS, Admitted, BadgeStudy, Enrichment
 from app.evaluation.metrics import Spread
 from app.evaluation.results import Results
-from app.evaluation.site import MeanRates
+from app.evaluation.site import Rates
 from app.evaluation.studies import ExemplarCounts, Permutation
 
 CLOSED_SET = ["Rank-1", "mAP", "TAR@1%FAR"]
@@ -43,7 +43,7 @@ def _closed(figures: ClosedSet) -> list[str]:
     return [percent(value) for value in (figures.rank1, figures.mean_ap, figures.tar)]
 
 
-def _live(rates: MeanRates) -> list[str]:
+def _live(rates: Rates[Spread]) -> list[str]:
     return [percent(value) for value in (rates.fpir, rates.miss, rates.fnir)]
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
-from app.fusion.samples import Bools, Floats, Ints, People, Samples
+from app.fusion.samples import Bools, Floats, Ints, People, Rows, Samples
 
 
 @dataclass(frozen=True)
-class Probes:
+class Probes(Rows):
     """Queries, with everything that does not depend on the candidate worked out."""
 
     samples: Samples
@@ -22,29 +22,15 @@ class Probes:
     crowding: Floats
     """(Q, K) how much the query resembles people in general."""
 
-    def one(self, query: int) -> "Probes":
-        row = slice(query, query + 1)
-        return Probes(
-            self.samples.take(row),
-            self.weights[row],
-            tuple(vectors[row] for vectors in self.search),
-            tuple(vectors[row] for vectors in self.directions),
-            self.offsets[row],
-            self.crowding[row],
-        )
-
 
 @dataclass(frozen=True)
-class Prepared:
+class Prepared(Rows):
     """Exemplars as one epoch sees them."""
 
     factors: Floats
     """(R, K, 2) numbers that are kept per row, so that scoring needs only the raw vectors."""
     entries: tuple[Floats, ...]
     """K arrays of (R, dim), which add up to an identity's index entry."""
-
-    def take(self, rows: Bools) -> "Prepared":
-        return Prepared(self.factors[rows], tuple(each[rows] for each in self.entries))
 
 
 class Method(Protocol):

@@ -4,10 +4,11 @@ Shapes throughout this package use K for channels, R for exemplar rows, N for id
 queries. A score of −inf means that the pair shares no channel.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from operator import itemgetter
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +22,23 @@ MIN_HOLDERS = 10
 """With fewer identities behind it, a channel's deviation collapses and they win every query."""
 
 
+class Rows:
+    """For a dataclass whose arrays, alone or in tuples, share their first axis."""
+
+    def map(self, change: Callable[[Any], Any]) -> Self:
+        def changed(part: Any) -> Any:
+            if isinstance(part, np.ndarray):
+                return change(part)
+            return part.map(change) if isinstance(part, Rows) else tuple(map(change, part))
+
+        return type(self)(*map(changed, vars(self).values()))
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return self.map(itemgetter(rows))
+
+
 @dataclass(frozen=True)
-class Samples:
+class Samples(Rows):
     vectors: tuple[Floats, ...]
     """K arrays of (R, dim): unit rows, or zeros where the channel is missing."""
     present: Bools
@@ -40,11 +56,6 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.present)
-
-    def take(self, rows: Ints | Bools | slice) -> "Samples":
-        return Samples(
-            tuple(vectors[rows] for vectors in self.vectors), self.present[rows], self.quality[rows]
-        )
 
     def put(self, rows: Ints | slice, other: "Samples") -> None:
         for mine, theirs in zip(self.vectors, other.vectors, strict=True):

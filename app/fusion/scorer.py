@@ -1,20 +1,20 @@
 """A fusion method joined to tail calibration: the one scoring path of service and evaluation."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from app.fusion.method import Method, Probes
-from app.fusion.samples import Bools, Floats, Ints, People, Samples
+from app.fusion.samples import Floats, Ints, People, Rows, Samples
 from app.fusion.tails import TailPrior, Tails, calibrate
 
 FOLDS = 4
 
 
 @dataclass(frozen=True)
-class Profiles:
+class Profiles(Rows):
     dprime: Floats
     """(N, K)"""
     weights: Floats
@@ -29,14 +29,9 @@ class Profiles:
         table, column = np.zeros((people, channels), np.float32), np.zeros(people, np.float32)
         return cls(table, table.copy(), column, column.copy())
 
-    def take(self, rows: Ints | Bools | slice) -> "Profiles":
-        return Profiles(
-            self.dprime[rows], self.weights[rows], self.tail_mean[rows], self.tail_std[rows]
-        )
-
     def put(self, rows: Ints | slice, other: "Profiles") -> None:
-        for field in fields(self):
-            getattr(self, field.name)[rows] = getattr(other, field.name)
+        for name, mine in vars(self).items():
+            mine[rows] = getattr(other, name)
 
 
 @dataclass(frozen=True)

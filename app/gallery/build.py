@@ -3,14 +3,13 @@
 import time
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from threading import Lock
 
 import numpy as np
 
 from app.fusion.default import Default
 from app.fusion.paper import Paper
-from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People, Samples
+from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People
 from app.fusion.scorer import Profiles, Scorer
 from app.fusion.threshold import supported_fpir, threshold_for
 from app.gallery.epoch import Epoch, Fit, Thresholds, recipe
@@ -26,19 +25,12 @@ COHORT_PAIRS = 200_000_000
 MIN_INFRARED = 50
 
 
-@dataclass(frozen=True)
 class NonMembers:
-    samples: Samples
-    infrared: np.ndarray
-    digest: int
-
-    @classmethod
-    def of(cls, channels: Mapping[str, Channel], sightings: Sequence[Sighting]) -> "NonMembers":
-        samples = samples_of(channels, sightings)
-        infrared = np.array([each.modality == "infrared" for each in sightings], bool)
+    def __init__(self, channels: Mapping[str, Channel], sightings: Sequence[Sighting]) -> None:
+        self.samples = samples_of(channels, sightings)
+        self.infrared = np.array([each.modality == "infrared" for each in sightings], bool)
         # A sum, so that the order in which they were loaded does not matter.
-        digest = sum(zlib.crc32(row) for vectors in samples.vectors for row in vectors)
-        return cls(samples, infrared, digest)
+        self.digest = sum(zlib.crc32(row) for vectors in self.samples.vectors for row in vectors)
 
 
 def choose_cohort(roster: Roster) -> Ints:

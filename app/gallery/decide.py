@@ -48,7 +48,7 @@ class Decider:
         sure = self.rules.sure_floors(len(self.roster.person_of), self.live.thresholds)
         decisions = []
         for i, (persons, scores) in enumerate(scored):
-            probe, modality = probes.one(i), modalities[i]
+            probe, modality = probes.take(slice(i, i + 1)), modalities[i]
             identifying = self.rules.identifying & probe.samples.present[0]
             fused = probe.weights[0] > 0
             # An identifying channel that few people hold is not fused, but may have a floor.

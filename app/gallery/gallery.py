@@ -93,7 +93,7 @@ class Gallery:
 
     def set_non_members(self, sightings: Sequence[Sighting]) -> None:
         """People known not to be enrolled. They shape the threshold from the next epoch on."""
-        self._non_members = NonMembers.of(self._roster.channels, sightings)
+        self._non_members = NonMembers(self._roster.channels, sightings)
 
     def set_denials(self, denials: Sequence[Denial]) -> None:
         samples = samples_of(self._roster.channels, [Sighting(each.vectors) for each in denials])

@@ -1,7 +1,5 @@
 """An epoch in use: its profiles and indexes, kept in step with the roster."""
 
-from dataclasses import fields
-
 import numpy as np
 
 from app.fusion.default import Default
@@ -84,9 +82,7 @@ class Live:
         self._factors = with_room(self._factors, int(snapshot.slots.max()) + 1)
         self._factors[snapshot.slots] = prepared.factors
         size = int(snapshot.persons.max()) + 1
-        self._profiles = Profiles(
-            *(with_room(getattr(self._profiles, field.name), size) for field in fields(Profiles))
-        )
+        self._profiles = self._profiles.map(lambda array: with_room(array, size))
         stored = self.epoch.calibration.profiles.take(position[known])
         self._profiles.put(snapshot.persons[known], stored)
         if not known.all():
@@ -135,8 +131,8 @@ class Live:
                     proposals[query].append(persons[persons >= 0])
         shortlists = [np.unique(np.concatenate(each)) for each in proposals]
         return [
-            (persons, self.scorer.score(probes.one(query), self.fitted(roster, persons))[:, 0])
-            for query, persons in enumerate(shortlists)
+            (each, self.scorer.score(probes.take(slice(i, i + 1)), self.fitted(roster, each))[:, 0])
+            for i, each in enumerate(shortlists)
         ]
 
 

@@ -34,6 +34,14 @@ def with_room(array: Array, rows: int) -> Array:
     return longer
 
 
+def _place(id: str, ids: list[str], free: list[int]) -> int:
+    if free:
+        ids[free[-1]] = id
+        return free.pop()
+    ids.append(id)
+    return len(ids) - 1
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """A copy of some people's exemplars, which can be used outside the gallery's lock."""
@@ -159,24 +167,15 @@ class Roster:
     def _fill(self, exemplars: Sequence[Exemplar], samples: Samples) -> Ints:
         slots, owners = [], []
         for exemplar in exemplars:
-            if self._free_slots:
-                slot = self._free_slots.pop()
-                self.exemplar_ids[slot] = exemplar.id
-            else:
-                slot = len(self.exemplar_ids)
-                self.exemplar_ids.append(exemplar.id)
-            person = self._person(exemplar.identity_id)
+            slot = _place(exemplar.id, self.exemplar_ids, self._free_slots)
             self._slot_of[exemplar.id] = slot
+            person = self._person(exemplar.identity_id)
             self.slots[person].append(slot)
             slots.append(slot)
             owners.append(person)
 
-        rows, old = len(self.exemplar_ids), self.samples
-        self.samples = Samples(
-            tuple(with_room(vectors, rows) for vectors in old.vectors),
-            with_room(old.present, rows),
-            with_room(old.quality, rows),
-        )
+        rows = len(self.exemplar_ids)
+        self.samples = self.samples.map(lambda array: with_room(array, rows))
         self.trusted, self.owner = with_room(self.trusted, rows), with_room(self.owner, rows)
         self.marks, self._created = with_room(self.marks, rows), with_room(self._created, rows)
         filled = np.array(slots, np.int64)
@@ -188,12 +187,8 @@ class Roster:
     def _person(self, identity_id: str) -> int:
         if identity_id in self.person_of:
             return self.person_of[identity_id]
-        if self._free_persons:
-            person = self._free_persons.pop()
-            self.identity_ids[person] = identity_id
-        else:
-            person = len(self.identity_ids)
-            self.identity_ids.append(identity_id)
+        person = _place(identity_id, self.identity_ids, self._free_persons)
+        if person == len(self.slots):
             self.slots.append([])
             self.keys = with_room(self.keys, person + 1)
             self.held = with_room(self.held, person + 1)

@@ -4,20 +4,12 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from app.evaluation.datasets.item import UNKNOWN_CAMERA, Item, Split, bad_dataset, folders, images
+from app.evaluation.datasets.item import UNKNOWN_CAMERA, Item, bad_dataset, folders, images
 from app.evaluation.datasets.people import read_people, split_for_testing
 from app.evaluation.datasets.stills import AT_USTC_FOLDER, read_at_ustc, read_ltcc, read_market
 from app.evaluation.datasets.tracklets import CASIA_WALK, read_casia_b, read_ccvid, read_mevid
 
-__all__ = [
-    "LAYOUTS",
-    "UNKNOWN_CAMERA",
-    "Item",
-    "Split",
-    "detect_layout",
-    "read_dataset",
-    "split_for_testing",
-]
+__all__ = ["LAYOUTS", "UNKNOWN_CAMERA", "Item", "read_dataset", "split_for_testing"]
 
 LAYOUTS: dict[str, Callable[[Path], Iterable[Item]]] = {
     "people": read_people,
