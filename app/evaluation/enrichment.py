@@ -24,7 +24,7 @@ RULES: dict[str, AdmissionRule] = {
 
 
 @dataclass(frozen=True)
-class Admitted:
+class Tally:
     per_stream: float
     total: int
     wrong: int
@@ -38,7 +38,7 @@ class Admitted:
 
 @dataclass(frozen=True)
 class Enrichment:
-    admissions: Admitted
+    admissions: Tally
     rates: Rates[Spread]
     """On the queries that were not streamed."""
 
@@ -46,7 +46,7 @@ class Enrichment:
 @dataclass(frozen=True)
 class BadgeStudy:
     channel: str
-    admissions: Admitted
+    admissions: Tally
     before: Rates[Spread]
     after: Rates[Spread]
     hidden_before: Rates[Spread]
@@ -82,7 +82,7 @@ def enrichment(split: Split, policy: Policy, orders: int = ORDERS) -> Enrichment
     arrivals = _arrivals(split, orders)
     runs = (Site(gallery, policy).stream(queries, learn) for gallery, queries, learn in arrivals)
     streams, rates = zip(*runs, strict=True)
-    return Enrichment(Admitted.of(streams), mean_rates(rates))
+    return Enrichment(Tally.of(streams), mean_rates(rates))
 
 
 def badge_channel(split: Split, channel: str) -> Bools:
@@ -118,7 +118,7 @@ def badge_study(split: Split, channel: str, policy: Policy, orders: int = ORDERS
     matched = (count * (1 - rates.miss) for count, rates in zip(mated, hidden_after, strict=True))
     return BadgeStudy(
         channel,
-        Admitted.of(streams),
+        Tally.of(streams),
         mean_rates(before),
         mean_rates(after),
         mean_rates(hidden_before),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from app.evaluation.compare import ClosedSet
-from app.evaluation.enrichment import ORDERS, Admitted, BadgeStudy, Enrichment
+from app.evaluation.enrichment import ORDERS, BadgeStudy, Enrichment, Tally
 from app.evaluation.metrics import Spread
 from app.evaluation.results import Results
 from app.evaluation.site import Rates
@@ -138,7 +138,7 @@ def _exemplar_counts(study: ExemplarCounts) -> Table:
     )
 
 
-def _admitted(admissions: Admitted) -> list[str]:
+def _admitted(admissions: Tally) -> list[str]:
     return [f"{admissions.per_stream:.0f}", percent(admissions.right_share)]
 
 

@@ -88,6 +88,9 @@ def test_a_small_pack_gives_what_it_can_and_says_why_not_more(tmp_path):
         (["--method", "best"], "only-face.*got 'best'"),
         (["--supporting", "gait"], "face, body, but not 'gait'"),
         (["--study", "badge", "--badge-channel", "iris"], "not 'iris'"),
+        (["--max-age", "gait=60"], "face, body, but not 'gait'"),
+        (["--max-age", "body"], "CHANNEL=SECONDS"),
+        (["--max-age", "body=-1"], "0 seconds or more"),
         (["--target-fpir", "5"], "between 0 and 1"),
         (["--report", "absent/report.html"], "in a folder"),
     ],
@@ -95,6 +98,15 @@ def test_a_small_pack_gives_what_it_can_and_says_why_not_more(tmp_path):
 def test_a_wrong_option_is_refused(tmp_path, options, message):
     with pytest.raises(BadInput, match=message):
         run(made_up_pack(), tmp_path, *options)
+
+
+@pytest.mark.parametrize(("label", "value"), [("seconds", "noon"), ("track_id", np.nan)])
+def test_a_label_that_cannot_drive_a_stream_is_refused_only_for_one(tmp_path, label, value):
+    pack = made_up_pack()
+    pack.labels[label] = np.full(len(pack), value)
+    assert "mean" in run(pack, tmp_path, "--method", "mean")
+    with pytest.raises(BadInput, match=f"'{label}' should hold"):
+        run(pack, tmp_path, "--study", "enrichment")
 
 
 def test_a_pack_without_a_mated_query_is_refused(tmp_path):
