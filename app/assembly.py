@@ -52,7 +52,7 @@ class Service:
             target_fpir=settings.target_fpir,
             admission=settings.admission,
             admission_threshold=settings.admission_threshold,
-            max_admitted=settings.max_admitted,
+            max_admitted=None,  # The database evicts, and the log tells every replica.
             index_device=settings.index_device,
         )
         timeout, named = settings.database_timeout, {c.name: c for c in pool.channels}

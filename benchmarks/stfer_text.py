@@ -13,12 +13,11 @@ from pathlib import Path
 import numpy as np
 import torch
 import typer
-from rich.console import Console
 
+from app.cli.train_stages import caption_all
 from app.evaluation.datasets import Item, read_dataset
 from app.training.stfer import StferTrainer
 from app.training.stfer_recipe import StferRecipe
-from app.training.stfer_run import caption_all
 from models.captions import CaptionCache, Captioner
 from models.stfer import DEFAULT_START
 from models.stfer.weights import read_pretrained
@@ -62,7 +61,7 @@ def main(
 ) -> None:
     people = choose_people(data, trained + tested)
     describer = CaptionCache(cache, Captioner(find_snapshot(model, None)), model)
-    captions = caption_all([view for views in people for view in views], describer, Console())
+    captions = caption_all([view for views in people for view in views], describer)
     start = read_pretrained(find_snapshot(DEFAULT_START, None), (112, 56), blocks=2)
 
     results = defaultdict(list)

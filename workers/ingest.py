@@ -19,6 +19,13 @@ class Limits:
     frames: int = 256
     clip_seconds: float = 300.0
 
+    def check_length(self, sample: Sample) -> None:
+        if (count := max(len(sample.frames), len(sample.silhouettes))) > self.frames:
+            raise TooLarge(
+                "too_many_frames",
+                f"A sample may have {self.frames} frames, and this one has {count}. Send fewer.",
+            )
+
 
 @dataclass(frozen=True, slots=True)
 class IngestConfig:

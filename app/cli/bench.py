@@ -10,8 +10,6 @@ import typer
 
 from app.cli.display import AsJson, note, say, show_json, show_table
 
-cli = typer.Typer(add_completion=False)
-
 DIMS = {"face": 512, "body": 384, "gait": 128}
 Figures = dict[str, float]
 
@@ -22,7 +20,6 @@ class Part(StrEnum):
     ingest = "ingest"
 
 
-@cli.command()
 def bench(
     exemplars: Annotated[int, typer.Option(min=1000, help="The gallery's size.")] = 100_000,
     tenfold: Annotated[

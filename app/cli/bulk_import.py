@@ -18,14 +18,11 @@ from app.importing.sources import Subfolders, is_pack, read_folders, read_pack
 from app.words import count, people
 from models.errors import BadInput, Unavailable
 
-cli = typer.Typer(add_completion=False)
-
 SHOWN = 10
 MANIFEST = "For a CSV manifest"
 RESUME = "Run the same command again to go on from here."
 
 
-@cli.command()
 def bulk_import(
     source: Annotated[
         Path,

@@ -15,12 +15,9 @@ from app.importing.sending import Outcome, send
 from app.importing.sources import is_pack, read_strangers
 from app.words import count
 
-cli = typer.Typer(add_completion=False)
-
 SHOWN = 20
 
 
-@cli.command()
 def calibrate(
     paths: Annotated[
         list[Path] | None,

@@ -15,8 +15,6 @@ from app.cli.display import AsJson, note, progress, say, show_json, show_table
 from app.connection import Client
 from models.errors import SetupError
 
-cli = typer.Typer(add_completion=False)
-
 MEMBERS, STRANGERS = range(1, 31), range(31, 41)
 ENROLMENT_PHOTOS, OTHER_PHOTOS = range(1, 6), range(6, 11)
 LEAST_RECOGNISED, MOST_LET_IN = 145, 2
@@ -33,7 +31,6 @@ class Tally:
     rejected: int
 
 
-@cli.command()
 def demo(
     pool: Annotated[Path | None, typer.Option(help="Try this pool file's models.")] = None,
     as_json: AsJson = False,

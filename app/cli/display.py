@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
@@ -17,6 +17,8 @@ from rich.text import Text
 from app.words import plain
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")]
+
+T = TypeVar("T")
 
 UNWRAPPED = 10_000
 
@@ -53,6 +55,16 @@ def show_json(value: Any) -> None:
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """A bar on standard error. Call what this yields with each amount that is done."""
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=err, redirect_stdout=False) as bar:
+    with _bar(err, redirect_stdout=False) as bar:
         yield partial(bar.advance, bar.add_task(title, total=total))
+
+
+def counted(work: Iterable[T], title: str, total: int, done: int = 0) -> Iterator[T]:
+    """A bar on standard output, under which `say` may print. An earlier run finished `done`."""
+    with _bar(out) as bar:
+        yield from bar.track(work, total, done, description=title)
+
+
+def _bar(console: Console, **options: Any) -> Progress:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=console, **options)

@@ -11,12 +11,9 @@ from app.cli.display import AsJson, err, out, say, show_json
 from app.cli.options import Data, PoolFile
 from app.words import count, plain
 
-cli = typer.Typer(add_completion=False)
-
 STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
-@cli.command()
 def doctor(
     data: Data = None,
     pool: PoolFile = None,

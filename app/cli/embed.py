@@ -6,18 +6,14 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from rich.console import Console
 
+from app.cli.display import counted, say
 from app.evaluation.datasets import LAYOUTS, read_dataset
-from app.training.progress import counted
 from models.devices import Device
 from models.sample import Framing
 from workers.ingest import IngestConfig
 
-cli = typer.Typer(add_completion=False)
 
-
-@cli.command()
 def embed(
     data: Annotated[Path, typer.Argument(help="A folder per person, or a public data set.")],
     out: Annotated[Path, typer.Option(help="The pack to write. An interrupted run resumes.")],
@@ -36,27 +32,26 @@ def embed(
     from app.training.embed import PackBuilder, items_to_embed
     from workers.pipeline.embedder import Embedder
 
-    console = Console(highlight=False, markup=False, soft_wrap=True)
     items = items_to_embed(read_dataset(data, layout))
     if silhouettes:
         items = [replace(item, silhouettes=True) for item in items]
     embedder = Embedder(IngestConfig(pool, model_dir, device))
     builder = PackBuilder(items, embedder, out, framing)
     for warning in embedder.pool.warnings:
-        console.print(warning)
+        say(warning)
     if done := builder.done:
-        console.print(f"Resuming after {done} of {len(items)} samples.")
-    for _ in counted(builder.run(), "Embedding", len(items), console, done):
+        say(f"Resuming after {done} of {len(items)} samples.")
+    for _ in counted(builder.run(), "Embedding", len(items), done):
         pass
     pack, problems = builder.finish()
 
     for problem in problems:
-        console.print(f"Unreadable: {problem}")
+        say(f"Unreadable: {problem}")
     for channel in embedder.pool.channels:
         if channel.name not in pack.embeddings:
-            console.print(f"{channel.name}: found nothing, and is left out.")
+            say(f"{channel.name}: found nothing, and is left out.")
             continue
         found = np.isfinite(pack.embeddings[channel.name][:, 0]).sum()
         hint = f" Evaluate with --supporting {channel.name}." if channel.supporting else ""
-        console.print(f"{channel.name} ({channel.backbone}): {found} of {len(pack)} samples.{hint}")
-    console.print(f"The pack is {out}.")
+        say(f"{channel.name} ({channel.backbone}): {found} of {len(pack)} samples.{hint}")
+    say(f"The pack is {out}.")

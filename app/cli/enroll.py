@@ -15,10 +15,7 @@ from app.importing.sending import Outcome, send
 from app.importing.sheet import read_date
 from app.words import plain
 
-cli = typer.Typer(add_completion=False)
 
-
-@cli.command()
 @options.with_sample_options
 def enroll(
     about: options.SampleOptions,

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from app.cli.display import err, note, say, show_table
-from models.errors import BadInput, SetupError
+from app.cli.display import AsJson, err, note, say, show_table
+from app.files import replacing
+from models.errors import BadInput
 
 if TYPE_CHECKING:
     from app.evaluation.results import Results
-
-cli = typer.Typer(add_completion=False)
 
 
 class Study(StrEnum):
@@ -25,7 +24,6 @@ class Study(StrEnum):
     BADGE = "badge"
 
 
-@cli.command()
 def evaluate(
     pack: Annotated[Path, typer.Argument(help="An embedding pack, such as `dprime embed` writes.")],
     method: Annotated[
@@ -44,7 +42,7 @@ def evaluate(
     badge_channel: Annotated[str, typer.Option(help="What the badge study enrols.")] = "face",
     trials: Annotated[int, typer.Option(min=1, help="Seeded 80% galleries.")] = 10,
     target_fpir: Annotated[float, typer.Option(help="For the service's own threshold.")] = 0.01,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
+    as_json: AsJson = False,
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report here.")] = None,
 ) -> None:
     """Measure accuracy on an embedding pack, beside other ways to fuse its channels."""
@@ -98,8 +96,6 @@ def _show(results: "Results") -> None:
 def _write_report(results: "Results", name: str, path: Path) -> None:
     from app.evaluation.report import render_report
 
-    try:
-        path.write_text(render_report(results, name), encoding="utf-8")
-    except OSError as error:
-        raise SetupError("cannot_save", f"Cannot write {path}: {error.strerror}.") from error
+    with replacing(path) as draft:
+        draft.write_text(render_report(results, name), encoding="utf-8")
     note(f"The report is {path}.", style="")

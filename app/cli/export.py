@@ -1,22 +1,20 @@
 """`dprime export`: back up everything that a site has stored."""
 
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 
 from app.cli.display import AsJson, note, progress, show_json
 from app.cli.options import Data
-from app.cli.private_file import private_file
+from app.files import replacing
 from app.words import count, people
 from models.errors import BadInput
 
-cli = typer.Typer(add_completion=False)
 
-
-@cli.command()
 def export(
     archive: Annotated[
         Path,
@@ -42,7 +40,7 @@ def export(
     settings = load_settings(data=data)
     with existing_database(settings.database, settings.database_timeout) as database:
         with (
-            nullcontext(sys.stdout.buffer) if is_piped else private_file(archive) as file,
+            nullcontext(sys.stdout.buffer) if is_piped else _private_file(archive) as file,
             database.read() as connection,
             progress("Exporting", sum(archives.count_rows(connection).values())) as advance,
         ):
@@ -57,6 +55,12 @@ def export(
     )
     note(f"Exported {held} from {place(settings.database)}.", "green")
     note("The archive holds biometric records, unencrypted, and erasures do not reach it.")
+
+
+@contextmanager
+def _private_file(path: Path) -> Iterator[IO[bytes]]:
+    with replacing(path, private=True) as draft, draft.open("wb") as file:
+        yield file
 
 
 def _check_target(archive: Path, force: bool) -> None:

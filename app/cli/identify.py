@@ -14,14 +14,11 @@ from app.importing.files import require_files
 from app.importing.sending import box_text, file_parts
 from models.errors import BadInput
 
-cli = typer.Typer(add_completion=False)
-
 HEADER = ("File", "Decision", "Identity", "Name", "Score", "Threshold", "Where", "Reason")
 QUICK = 3
 """So few files need no progress bar."""
 
 
-@cli.command()
 @options.with_sample_options
 def identify(
     about: options.SampleOptions,

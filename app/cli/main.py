@@ -1,37 +1,37 @@
 """The entry point. Each command lives in its own module, which is imported only when needed."""
 
-import importlib
+import pkgutil
 import sys
 from importlib import metadata
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.markup import escape
+from rich.text import Text
 from typer.core import TyperGroup
 
+from app.cli.display import err
 from models.errors import DprimeError
 
 COMMANDS = {
-    "serve": "serve",
-    "worker": "worker",
-    "demo": "demo",
-    "doctor": "doctor",
-    "enroll": "enroll",
-    "identify": "identify",
-    "import": "bulk_import",
-    "calibrate": "calibrate",
-    "keys": "keys",
-    "export": "export",
-    "restore": "restore",
-    "reembed": "reembed",
-    "models": "models",
-    "train": "train",
-    "embed": "embed",
-    "evaluate": "evaluate",
-    "bench": "bench",
+    "serve": "serve:serve",
+    "worker": "worker:worker",
+    "demo": "demo:demo",
+    "doctor": "doctor:doctor",
+    "enroll": "enroll:enroll",
+    "identify": "identify:identify",
+    "import": "bulk_import:bulk_import",
+    "calibrate": "calibrate:calibrate",
+    "keys": "keys:cli",
+    "export": "export:export",
+    "restore": "restore:restore",
+    "reembed": "reembed:reembed",
+    "models": "models:cli",
+    "train": "train:cli",
+    "embed": "embed:embed",
+    "evaluate": "evaluate:evaluate",
+    "bench": "bench:bench",
 }
-"""Command name → the module in this package whose `cli` is its Typer application."""
+"""Command name → its function, or its group of subcommands, in this package."""
 
 
 class LazyCommands(TyperGroup):
@@ -43,9 +43,11 @@ class LazyCommands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
             return None
-        command = typer.main.get_command(
-            importlib.import_module(f"app.cli.{COMMANDS[cmd_name]}").cli
-        )
+        target = app = pkgutil.resolve_name(f"app.cli.{COMMANDS[cmd_name]}")
+        if not isinstance(target, typer.Typer):
+            app = typer.Typer(add_completion=False)
+            app.command()(target)
+        command = typer.main.get_command(app)
         command.name = cmd_name
         return command
 
@@ -75,5 +77,5 @@ def main() -> None:
     try:
         cli(prog_name="dprime")
     except DprimeError as error:
-        Console(stderr=True, soft_wrap=True).print(f"[red]Error:[/] {escape(error.detail)}")
+        err.print(Text.assemble(("Error: ", "red"), error.detail), soft_wrap=True)
         sys.exit(1)

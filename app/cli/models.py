@@ -1,19 +1,15 @@
 """`dprime models`."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
+from app.cli.display import say, show_table
+from app.cli.options import PoolFile
 from models.errors import SetupError
 from models.pool import Pool
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, help="Fetch and inspect the models.")
-console = Console(highlight=False, markup=False)
-
-PoolFile = Annotated[Path | None, typer.Option(help="A pool file. Unset: the default pool.")]
 
 
 @cli.command()
@@ -29,7 +25,7 @@ def pull(pool: PoolFile = None) -> None:
             where = str(find_snapshot(DETR, model_dir))
         except SetupError as error:
             where = error.detail
-        console.print(f"Person detector: {where}", soft_wrap=True)
+        say(f"Person detector: {where}")
     if not loaded.can_identify:
         raise SetupError(
             "no_identifying_channel",
@@ -55,19 +51,14 @@ def _load(pool_file: Path | None) -> tuple[Pool, Path | None]:
 
 
 def _show(pool: Pool) -> None:
-    table = Table("Channel", "Backbone", "Dim", "Role", "Floor", "Fingerprint", box=None)
+    rows = []
     for channel in pool.channels:
-        table.add_row(
-            channel.name,
-            channel.backbone,
-            str(channel.dim),
-            "supporting" if channel.supporting else "identifying",
-            "none" if channel.floor is None else f"{channel.floor:g}",
-            channel.fingerprint,
-        )
-    console.print(table)
+        role = "supporting" if channel.supporting else "identifying"
+        floor = "none" if channel.floor is None else f"{channel.floor:g}"
+        rows.append((channel.name, channel.backbone, channel.dim, role, floor, channel.fingerprint))
+    show_table(("Channel", "Backbone", "Dim", "Role", "Floor", "Fingerprint"), rows)
     for channel in pool.channels:
         if channel.note:
-            console.print(f"{channel.name}: {channel.note}", soft_wrap=True)
+            say(f"{channel.name}: {channel.note}")
     for warning in pool.warnings:
-        console.print(warning, style="yellow", soft_wrap=True)
+        say(warning, "yellow")

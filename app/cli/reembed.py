@@ -13,10 +13,7 @@ from models.errors import BadInput, Unavailable
 if TYPE_CHECKING:
     from app.backup.reembed import Forecast, Gap, Move
 
-cli = typer.Typer(add_completion=False)
 
-
-@cli.command()
 def reembed(
     pool: PoolFile = None,
     data: Data = None,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from app.api import spreadsheet
 from app.cli.display import say
-from app.cli.private_file import private_file
+from app.files import replacing
 from app.importing.entries import Remark
 from app.importing.sending import Outcome
 from app.words import count, plain
@@ -38,8 +38,8 @@ def write_remarks(path: Path, skipped: Sequence[Remark], warnings: Sequence[Rema
         for outcome, remarks in (("skipped", skipped), ("stored", warnings))
         for remark in remarks
     ]
-    with private_file(path) as file:
-        file.write((spreadsheet.header(_Line) + spreadsheet.rows(lines)).encode())
+    with replacing(path, private=True) as draft:
+        draft.write_bytes((spreadsheet.header(_Line) + spreadsheet.rows(lines)).encode())
 
 
 def is_report(path: Path) -> bool:

@@ -11,10 +11,7 @@ from app.cli.display import AsJson, note, progress, say, show_json
 from app.cli.options import Data
 from app.words import count, people
 
-cli = typer.Typer(add_completion=False)
 
-
-@cli.command()
 def restore(
     archive: Annotated[
         Path, typer.Argument(exists=True, dir_okay=False, help="A file from `dprime export`.")

@@ -8,9 +8,8 @@ import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.markup import escape
 
+from app.cli.display import say
 from app.cli.options import Data, PoolFile
 
 if TYPE_CHECKING:
@@ -18,12 +17,10 @@ if TYPE_CHECKING:
     from app.settings import Settings
     from models.pool import Pool
 
-cli = typer.Typer(add_completion=False)
 
 SHORT_KEY = 16
 
 
-@cli.command()
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 8000,
@@ -54,8 +51,7 @@ async def _serve(settings: "Settings", listener: socket.socket) -> None:
     from app.api.server import Server
     from app.assembly import open_service
 
-    console = Console(soft_wrap=True, highlight=False)
-    console.print("Loading the models and the gallery…")
+    say("Loading the models and the gallery…")
     # Loading makes millions of lasting objects, which the collector would walk again and again.
     gc.disable()
     async with open_service(settings) as service:
@@ -63,48 +59,48 @@ async def _serve(settings: "Settings", listener: socket.socket) -> None:
         gc.freeze()
         gc.enable()
         listener.listen()
-        _show_channels(console, service.pool, service.profiles.warnings)
-        _show_gallery(console, service.mirror.gallery)
-        _show_key(console, settings, await service.keys.create_first())
-        console.print(f"Serving on [bold]{_address(listener)}[/] (the API's docs are at /docs)")
+        _show_channels(service.pool, service.profiles.warnings)
+        _show_gallery(service.mirror.gallery)
+        _show_key(settings, await service.keys.create_first())
+        say(f"Serving on {_address(listener)} (the API's docs are at /docs)", "bold")
         await server.serve([listener])
 
 
 def _address(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    return escape(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _show_channels(console: Console, pool: "Pool", warnings: list[str]) -> None:
+def _show_channels(pool: "Pool", warnings: list[str]) -> None:
     width = max((len(channel.name) for channel in pool.channels), default=0)
     for channel in pool.channels:
         facts = [channel.backbone, f"{channel.dim} numbers"]
         facts += ["supporting"] if channel.supporting else []
         facts += [f"floor {channel.floor:g}"] if channel.floor is not None else []
-        console.print(f"  [bold]{escape(channel.name.ljust(width))}[/]  {escape(', '.join(facts))}")
+        say(f"  {channel.name:{width}}  {', '.join(facts)}")
         if channel.note:
-            console.print(f"  {'':{width}}  [dim]{escape(channel.note)}[/]")
+            say(f"  {'':{width}}  {channel.note}", "dim")
     for warning in warnings:
-        console.print(f"[yellow]Warning:[/] {escape(warning)}")
+        say(f"Warning: {warning}", "yellow")
     if not pool.can_identify:
-        console.print("[red]Not ready:[/] no channel can identify people.")
+        say("Not ready: no channel can identify people.", "red")
 
 
-def _show_gallery(console: Console, gallery: "Gallery") -> None:
+def _show_gallery(gallery: "Gallery") -> None:
     summary, policy = gallery.summary(), gallery.policy
-    console.print(
+    say(
         f"{summary.identities:,} people, {summary.exemplars:,} exemplars. "
         f"Method {policy.method}, target FPIR {policy.target_fpir:g}, "
         f"admission {policy.admission}."
     )
 
 
-def _show_key(console: Console, settings: "Settings", first_key: str | None) -> None:
+def _show_key(settings: "Settings", first_key: str | None) -> None:
     if first_key is not None:
-        console.print(f"Admin key (shown this once): [bold]{first_key}[/]")
+        say(f"Admin key (shown this once): {first_key}", "bold")
     elif settings.admin_key is None:
-        console.print("Admin key: shown at the first start. If it is lost, set DPRIME_ADMIN_KEY.")
+        say("Admin key: shown at the first start. If it is lost, set DPRIME_ADMIN_KEY.")
     else:
-        console.print("Admin key: from DPRIME_ADMIN_KEY.")
+        say("Admin key: from DPRIME_ADMIN_KEY.")
         if len(settings.admin_key.get_secret_value()) < SHORT_KEY:
-            console.print(f"[yellow]Warning:[/] a key under {SHORT_KEY} characters can be guessed.")
+            say(f"Warning: a key under {SHORT_KEY} characters can be guessed.", "yellow")

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
+from app.cli.display import say
 from app.cli.train_gait import train_gait
 from app.settings import load_settings
 from app.training.stfer_recipe import Optimiser, StferRecipe
@@ -70,15 +70,14 @@ def train_stfer(
     except ImportError as error:
         raise SetupError("no_torch", 'Training needs torch: pip install ".[torch]"') from error
 
+    from app.cli import train_stages
     from app.evaluation.datasets import read_dataset
-    from app.training import stfer_run
     from app.training.stfer import StferTrainer
     from app.training.stfer_data import hold_out
     from models.captions import CaptionCache, Captioner
-    from models.stfer.weights import read_pretrained
+    from models.stfer.weights import CHECKPOINT, read_pretrained
     from models.weights import find_snapshot
 
-    console = Console(highlight=False, markup=False, soft_wrap=True)
     settings = load_settings()
     place = choose_device(device or settings.device)
     weights = read_pretrained(find_snapshot(start, settings.model_dir), _parse_size(size), blocks)
@@ -97,22 +96,28 @@ def train_stfer(
         seed=seed,
         captions=captions if text else None,
     )
-    usable = stfer_run.readable(read_dataset(data, layout), console)
+    usable = train_stages.readable(read_dataset(data, layout))
     training, held_out = hold_out(usable, validation, seed)
-    console.print(
-        f"{len(training)} samples to train on and {len(held_out)} to validate, on {place}."
-    )
+    say(f"{len(training)} samples to train on and {len(held_out)} to validate, on {place}.")
     trainer = StferTrainer(weights, training, recipe, torch.device(place))
-    stfer_run.prepare(trainer, out, console)
+    train_stages.prepare(trainer, out)
 
     written = {}
     if text:
-        console.print(f"Captions come from {captions}; --no-text trains without them.")
+        say(f"Captions come from {captions}; --no-text trains without them.")
         captioner = Captioner(find_snapshot(captions, settings.model_dir), place)
         cache = CaptionCache(caption_cache or out / "captions.db", captioner, captions)
-        written = stfer_run.caption_all([*training, *held_out], cache, console)
+        written = train_stages.caption_all([*training, *held_out], cache)
         del cache, captioner  # Training needs their memory.
-    stfer_run.run(trainer, held_out, written, out, save_every or trainer.epoch_steps, console)
+
+    def validation_result() -> str:
+        if held_out and (ranking := trainer.validate(held_out, written)).queries:
+            return f", validation Rank-1 {ranking.rank1:.1%}, mAP {ranking.mean_ap:.1%}"
+        return ""
+
+    every = save_every or trainer.epoch_steps
+    train_stages.run(trainer, trainer.train(written), out, every, validation_result)
+    say(f"The model is {out / CHECKPOINT}. Name it as a stfer channel's `weights`.")
 
 
 def _parse_size(size: str | None) -> tuple[int, int] | None:

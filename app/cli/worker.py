@@ -8,14 +8,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
+from app.cli.display import say
 from models.errors import SetupError
 
-cli = typer.Typer(add_completion=False)
 
-
-@cli.command()
 def worker(
     pool: Annotated[Path | None, typer.Option(help="The pool file that the replicas use.")] = None,
     threads: Annotated[
@@ -35,9 +32,8 @@ def worker(
             "A worker needs DPRIME_REDIS_URL, set as it is for `dprime serve`. "
             "On one machine, `dprime serve` alone is enough.",
         )
-    console = Console(soft_wrap=True, highlight=False, markup=False)
     if check:
-        _check(console, settings.redis_url)
+        _check(settings.redis_url)
         return
 
     from workers.transport.celery_worker import Worker
@@ -48,13 +44,13 @@ def worker(
     running = Worker(settings.ingest, settings.redis_url, threads)
     for channel in running.pool.channels:
         facts = f"{channel.backbone}, fingerprint {channel.fingerprint}"
-        console.print(f"  {channel.name}: {facts}. {channel.note}".rstrip())
+        say(f"  {channel.name}: {facts}. {channel.note}".rstrip())
     for warning in running.pool.warnings:
-        console.print(f"Warning: {warning}", style="yellow")
-    raise typer.Exit(running.run(lambda: console.print("The worker is ready.")))
+        say(f"Warning: {warning}", "yellow")
+    raise typer.Exit(running.run(lambda: say("The worker is ready.")))
 
 
-def _check(console: Console, redis_url: str) -> None:
+def _check(redis_url: str) -> None:
     from workers.transport.celery_app import REDIS_ERRORS, connect
     from workers.transport.presence import Presence
 
@@ -65,4 +61,4 @@ def _check(console: Console, redis_url: str) -> None:
     host = socket.gethostname()
     if host not in hosts:
         raise SetupError("no_worker", f"No worker is ready on {host}. Read its log.")
-    console.print(f"Workers ready: {hosts.count(host)} on {host}, {len(hosts)} in all.")
+    say(f"Workers ready: {hosts.count(host)} on {host}, {len(hosts)} in all.")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from app.metrics import Metrics
 from app.settings import Settings
 from app.store.records import ExemplarRecord, digest_of, digest_of_vectors
-from models.errors import BadInput, TooLarge
+from models.errors import BadInput
 from models.pool import Channel, channel_named, unit_vectors
 from models.sample import Modality, Sample, Sighting
 from workers.ingest import Ingest
@@ -64,7 +64,7 @@ class SampleReader:
         self.channels = channels
         self.at_once = max(1, min(AT_ONCE, settings.queue_size // 4))
         self._ingest, self._metrics = ingest, metrics
-        self._max_frames, self._thumbnails = settings.max_frames, settings.thumbnails
+        self._limits, self._thumbnails = settings.ingest.limits, settings.thumbnails
 
     async def read(self, submission: Submission, thumbnail: bool = False) -> list[Sighting]:
         """Everyone in a submission, largest first."""
@@ -74,7 +74,7 @@ class SampleReader:
             vectors = unit_vectors(self.channels, submission.embeddings)
             found = [Sighting(vectors, modality=submission.modality)]
         else:
-            _check_length(submission.sample, self._max_frames)
+            self._limits.check_length(submission.sample)
             sample = replace(submission.sample, thumbnail=thumbnail and self._thumbnails)
             started = time.perf_counter()
             found = await self._ingest.embed(sample)
@@ -127,14 +127,6 @@ async def each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: i
     finally:
         for task in tasks:
             task.cancel()
-
-
-def _check_length(sample: Sample, limit: int) -> None:
-    if (count := max(len(sample.frames), len(sample.silhouettes))) > limit:
-        raise TooLarge(
-            "too_many_frames",
-            f"A sample may have {limit} frames, and this one has {count}. Send fewer.",
-        )
 
 
 def _with_quality(sighting: Sighting, stated: Mapping[str, float]) -> Sighting:

@@ -14,10 +14,6 @@ def newest(connection: Connection) -> EpochRecord | None:
     return rows.record(connection, EpochRecord, epochs.select())
 
 
-def is_stored(connection: Connection) -> bool:
-    return rows.exists(connection, epochs)
-
-
 def save(write: Write, epoch: EpochRecord) -> bool:
     """Replace the stored epoch, unless this one is older, or was begun before an erasure."""
     connection = write.connection

@@ -1,32 +1,25 @@
 """Saving and resuming a run, in safetensors files."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from app.files import replacing
 from models.errors import SetupError
 
 RESUME = "resume.safetensors"
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
-    """Replace the file in one step, so that a crash leaves the previous one whole."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        save_file({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, partial, metadata)
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except (OSError, SafetensorError) as error:
-        raise SetupError("cannot_save", f"Cannot write {path}: {error}.") from error
+    with replacing(path) as draft:
+        plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+        draft.write_bytes(save(plain, metadata))
 
 
 def save_run(

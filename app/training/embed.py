@@ -10,6 +10,7 @@ import numpy as np
 from app.evaluation.datasets import Item, split_for_testing
 from app.evaluation.datasets.masks import read_masks
 from app.evaluation.pack import LABELS, Pack, load_pack
+from app.files import prepare_folder, replacing
 from models.errors import BadInput, DprimeError, SetupError
 from models.person import Person, spread
 from models.pool_file import EXTERNAL
@@ -50,7 +51,8 @@ class PackBuilder:
     def run(self) -> Iterator[Item]:
         """Embed what is left, and yield each sample once it is embedded."""
         if self._out.is_dir():
-            raise SetupError("cannot_save", f"{self._out} is a folder. Name a file for the pack.")
+            raise SetupError("cannot_write", f"{self._out} is a folder. Name a file for the pack.")
+        prepare_folder(self._folder)
         for path, group in self._pieces.items():
             if path.exists():
                 continue
@@ -58,7 +60,8 @@ class PackBuilder:
             for start in range(0, len(group), BATCH):
                 results += self._embed(group[start : start + BATCH])
                 yield from group[start : start + BATCH]
-            _save(self._pack(group, results), path)
+            with replacing(path) as draft:
+                self._pack(group, results).save(draft)
 
     def finish(self) -> tuple[Pack, list[str]]:
         """Write the pack, less the channels that found nothing. Also say what was unreadable."""
@@ -81,7 +84,8 @@ class PackBuilder:
             {name: values for name, values in joined("quality").items() if name in embeddings},
             labels,
         )
-        _save(pack, self._out)
+        with replacing(self._out) as draft:
+            pack.save(draft)
         shutil.rmtree(self._folder)
         return pack, problems
 
@@ -107,7 +111,7 @@ class PackBuilder:
             except OSError as error:
                 results[row] = BadInput("unreadable", f"{error.filename}: {error.strerror}.")
         if walks:
-            results |= zip(walks, self._embedder.embed_subjects(list(walks.values())), strict=True)
+            results |= zip(walks, self._embedder.embed_people(list(walks.values())), strict=True)
         embedded = self._embedder.embed_many(list(photos.values()))
         for row, found in zip(photos, embedded, strict=True):
             if isinstance(found, DprimeError):
@@ -147,13 +151,3 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
-
-
-def _save(pack: Pack, path: Path) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pack.save(partial)
-        partial.replace(path)
-    except OSError as error:
-        raise SetupError("cannot_save", f"Cannot write {path}: {error.strerror}.") from error

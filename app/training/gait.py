@@ -83,7 +83,7 @@ class GaitTrainer:
     def __init__(self, walks: Walks, recipe: GaitRecipe, device: Device) -> None:
         torch.manual_seed(recipe.seed)
         self.network = GaitNetwork().to(device)
-        self.step = 0
+        self.step, self.steps = 0, recipe.steps
         self._walks = walks.frames
         self._recipe = recipe
         self._device = device
@@ -97,9 +97,9 @@ class GaitTrainer:
     def train(self) -> Iterator[float]:
         """Run the remaining steps, and yield the loss of each."""
         recipe = self._recipe
-        while self.step < recipe.steps:
+        while self.step < self.steps:
             for group in self._optimiser.param_groups:
-                group["lr"] = recipe.learning_rate * warm_cosine(self.step, recipe.steps)
+                group["lr"] = recipe.learning_rate * warm_cosine(self.step, self.steps)
             frames, energies, person = self._batch()
             loss = triplet_loss(self.network(frames / 255, energies), person, recipe.margin)
             self._optimiser.zero_grad()

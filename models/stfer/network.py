@@ -37,7 +37,7 @@ class Stfer(nn.Module):
         self.necks = nn.ModuleList(nn.BatchNorm1d(shape.dim, NECK_EPSILON) for _ in HEADS)
 
         state = {name: torch.from_numpy(array) for name, array in weights.arrays.items()}
-        self.load_state_dict(state if weights.trained_heads else self._grown_from(state))
+        self.load_state_dict(state if weights.trained_heads else self._from_pretrained(state))
 
     def forward(self, pixels: Tensor, text: Tensor | None = None) -> Tensor:
         """(batch, 3, height, width) and (batch, words) → (batch, 6, dim), before the necks."""
@@ -75,7 +75,7 @@ class Stfer(nn.Module):
             tokens = self(torch.from_numpy(pixels).to(device), text)
         return self.necks[index](tokens[:, index].float()).cpu().numpy()
 
-    def _grown_from(self, vit: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _from_pretrained(self, vit: dict[str, Tensor]) -> dict[str, Tensor]:
         """The ViT's weights, with its class token and its feed-forward layers copied."""
         state = self.state_dict()
         owners = [f"times.{i}" for i in range(len(TIMES))] + [

@@ -152,13 +152,13 @@ def test_each_passage_is_one_track_with_its_silhouettes(embedder, looks):
         return (a & b).sum() / (a | b).sum()
 
     assert all(max(likeness(m, n) for n in range(33)) > 0.8 for m in first.silhouettes)
-    assert "gait" in embedder.embed_subjects([first])[0].vectors
+    assert "gait" in embedder.embed_people([first])[0].vectors
 
 
 def test_standing_still_keeps_the_track_and_costs_no_looks(embedder, looks):
     (person,) = tracks(embedder, [street()] * 3 + [street((RED, 160, 1))] * 100)
     assert person.seen[1] > 10 and len(looks) == 2
-    assert embedder.embed_subjects([person])[0].missing["gait"] == "not_walking"
+    assert embedder.embed_people([person])[0].missing["gait"] == "not_walking"
 
 
 def crossing(start):

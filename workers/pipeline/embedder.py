@@ -62,14 +62,14 @@ class Embedder:
         queue = everyone()
         while batch := list(itertools.islice(queue, BATCH)):
             owners, people = zip(*batch, strict=True)
-            for index, sighting in zip(owners, self.embed_subjects(people), strict=True):
+            for index, sighting in zip(owners, self.embed_people(people), strict=True):
                 found[index].append(sighting)
         return [
             errors.get(index) or sorted(sightings, key=lambda s: -s.box.area if s.box else 0)
             for index, sightings in enumerate(found)
         ]
 
-    def embed_subjects(self, people: Sequence[Person]) -> list[Sighting]:
+    def embed_people(self, people: Sequence[Person]) -> list[Sighting]:
         sightings = [
             Sighting({}, {}, p.modality, p.box if p.box.area else None, {}, p.thumbnail, p.seen)
             for p in people

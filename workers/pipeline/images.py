@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +58,9 @@ def decode_image(data: bytes, limits: Limits) -> Picture:
             file.draft(None, (max(width // scale, 1), max(height // scale, 1)))
         rest = max(scale // round(max(width, height) / max(file.size)), 1)
         file.load()
-        image = _to_rgb(_upright(file))
+        with suppress(Exception):  # Damaged metadata is common, and leaves the pixels usable.
+            PIL.ImageOps.exif_transpose(file, in_place=True)
+        image = _to_rgb(file)
         return Picture(np.array(image.reduce(rest) if rest > 1 else image), scale)
 
 
@@ -100,14 +102,6 @@ def _open(data: bytes, limits: Limits) -> Iterator[PIL.Image.Image]:
             "damaged_image",
             f"The image is truncated or damaged ({str(error).strip()}). Send the whole file.",
         ) from error
-
-
-def _upright(image: PIL.Image.Image) -> PIL.Image.Image:
-    try:
-        PIL.ImageOps.exif_transpose(image, in_place=True)
-    except Exception:  # Damaged metadata is common, and leaves the pixels usable.
-        return image
-    return image
 
 
 def _to_rgb(image: PIL.Image.Image) -> PIL.Image.Image:

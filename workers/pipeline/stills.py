@@ -76,11 +76,7 @@ def _check_limits(sample: Sample, limits: Limits) -> None:
     files = (*sample.frames, *sample.silhouettes)
     if not files:
         raise BadInput("empty_sample", "The sample has no frames. Send at least one image.")
-    if (count := max(len(sample.frames), len(sample.silhouettes))) > limits.frames:
-        raise TooLarge(
-            "too_many_frames",
-            f"A tracklet may have {limits.frames} frames, and this one has {count}. Send fewer.",
-        )
+    limits.check_length(sample)
     if any(clip_format(data) for data in files):
         raise BadInput(
             "clip_in_tracklet",
