@@ -1,10 +1,10 @@
-"""Writing files so that a crash leaves the previous one whole."""
+"""Files for jobs that may be cut off: written whole or not at all, and known if they change."""
 
 import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from models.errors import SetupError
@@ -27,6 +27,13 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SetupError("cannot_write", f"Cannot write {path}: {error.strerror}.") from error
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns
+    return None
 
 
 def prepare_folder(folder: Path) -> None:

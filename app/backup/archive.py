@@ -41,8 +41,8 @@ class Restored:
     """Channels for which the database had recorded another model."""
 
 
-def count_rows(connection: Connection) -> dict[str, int]:
-    return {table.name: rows.count(connection, table) for table in TABLES}
+def count_rows(connection: Connection) -> int:
+    return sum(rows.count(connection, table) for table in TABLES)
 
 
 def export(connection: Connection, file: IO[bytes], advance: Advance) -> Manifest:

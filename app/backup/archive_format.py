@@ -19,6 +19,7 @@ from sqlalchemy import JSON, Column, LargeBinary, Table
 
 from app.store import tables
 from app.store.vectors import FLOAT, Vectors
+from app.words import count, people
 from models.errors import BadInput
 from models.sample import Vector
 
@@ -53,6 +54,9 @@ class Manifest(BaseModel):
     """The release that wrote it."""
     created_at: float
     rows: dict[str, NonNegativeInt]
+
+    def contents(self) -> str:
+        return f"{people(self.rows['identities'])} and {count(self.rows['exemplars'], 'exemplar')}"
 
 
 def columns(table: Table) -> list[Column[Any]]:

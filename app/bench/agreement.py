@@ -8,7 +8,7 @@ import numpy as np
 from app.bench.population import EXEMPLARS_EACH, Population
 from app.evaluation.pack import Pack
 from app.gallery.gallery import Gallery
-from app.gallery.types import Decision, Exemplar, MethodName, Policy
+from app.gallery.types import Exemplar, MethodName, Policy
 from models.pool import Channel
 from models.sample import Sighting
 
@@ -50,7 +50,7 @@ def _compare(
     def outcomes(exhaustive: bool) -> Iterator[str | None]:
         for first in range(0, len(queries), BATCH):
             batch = queries[first : first + BATCH]
-            yield from map(_outcome, gallery.identify(batch, exhaustive=exhaustive))
+            yield from (each.matched for each in gallery.identify(batch, exhaustive=exhaustive))
 
     quick, full = list(outcomes(False)), list(outcomes(True))
     return {
@@ -58,7 +58,3 @@ def _compare(
         "accepted": sum(outcome is not None for outcome in full),
         "agreement": float(np.mean([a == b for a, b in zip(quick, full, strict=True)])),
     }
-
-
-def _outcome(decision: Decision) -> str | None:
-    return decision.candidates[0].identity_id if decision.accepted else None

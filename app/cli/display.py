@@ -53,9 +53,9 @@ def show_json(value: Any) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(title: str, total: int, hidden: bool = False) -> Iterator[Callable[[int], None]]:
     """A bar on standard error. Call what this yields with each amount that is done."""
-    with _bar(err, redirect_stdout=False) as bar:
+    with _bar(err, redirect_stdout=False, disable=hidden) as bar:
         yield partial(bar.advance, bar.add_task(title, total=total))
 
 

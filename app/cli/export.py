@@ -11,7 +11,6 @@ import typer
 from app.cli.display import AsJson, note, progress, show_json
 from app.cli.options import Data
 from app.files import replacing
-from app.words import count, people
 from models.errors import BadInput
 
 
@@ -42,7 +41,7 @@ def export(
         with (
             nullcontext(sys.stdout.buffer) if is_piped else _private_file(archive) as file,
             database.read() as connection,
-            progress("Exporting", sum(archives.count_rows(connection).values())) as advance,
+            progress("Exporting", archives.count_rows(connection)) as advance,
         ):
             manifest = archives.export(connection, file, advance)
         archives.record_export(database, manifest)
@@ -50,10 +49,7 @@ def export(
     if as_json:
         show_json(manifest.model_dump())
         return
-    held = (
-        f"{people(manifest.rows['identities'])} and {count(manifest.rows['exemplars'], 'exemplar')}"
-    )
-    note(f"Exported {held} from {place(settings.database)}.", "green")
+    note(f"Exported {manifest.contents()} from {place(settings.database)}.", "green")
     note("The archive holds biometric records, unencrypted, and erasures do not reach it.")
 
 

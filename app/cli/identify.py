@@ -1,7 +1,6 @@
 """`dprime identify`: ask who is in some photos or clips."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -35,12 +34,11 @@ def identify(
     entries = photo_entries(require_files(paths, deep=True), form, about.tracklet)
 
     answers = []
-    bar = progress("Identifying", len(entries)) if len(entries) > QUICK else nullcontext(None)
+    bar = progress("Identifying", len(entries), hidden=len(entries) <= QUICK)
     with Client.from_environment(on_wait=note) as client, bar as advance:
         for entry in entries:
             answers.append({"file": entry.origin, **_ask(client, entry)})
-            if advance:
-                advance(1)
+            advance(1)
 
     failed = [answer for answer in answers if "error" in answer]
     if as_json:

@@ -9,7 +9,6 @@ import typer
 
 from app.cli.display import AsJson, note, progress, say, show_json
 from app.cli.options import Data
-from app.words import count, people
 
 
 def restore(
@@ -45,9 +44,7 @@ def restore(
                 restored = archives.restore(database, source, keys, advance)
 
     made = f"{datetime.fromtimestamp(source.manifest.created_at, UTC):%Y-%m-%d %H:%M} UTC"
-    held = (
-        f"{people(source.counts['identities'])} and {count(source.counts['exemplars'], 'exemplar')}"
-    )
+    held = source.manifest.contents()
     if as_json:
         show_json(source.manifest.model_dump() | {"restored": restored is not None})
     elif restored is None:

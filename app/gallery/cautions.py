@@ -37,8 +37,8 @@ def _lookalikes(decider: Decider, person: int | None, queries: Samples) -> list[
     """Who else these samples would be accepted as."""
     own = [] if person is None else [person]
     decisions = decider.decide(queries, ["rgb"] * len(queries), [own] * len(queries))
-    others = [each.candidates[0].identity_id for each in decisions if each.accepted]
-    return [Caution("looks_like_other", other) for other in dict.fromkeys(others)]
+    others = dict.fromkeys(each.matched for each in decisions if each.accepted)
+    return [Caution("looks_like_other", other) for other in others]
 
 
 def _unlike(decider: Decider, person: int, query: Samples) -> bool:

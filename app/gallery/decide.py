@@ -134,8 +134,8 @@ def one_per_identity(decisions: list[Decision]) -> list[Decision]:
     """Nobody is in one frame twice. The best claim to an identity keeps it, but is not learnt."""
     claims: dict[str, list[int]] = {}
     for i, decision in enumerate(decisions):
-        if decision.accepted:
-            claims.setdefault(decision.candidates[0].identity_id, []).append(i)
+        if decision.matched is not None:
+            claims.setdefault(decision.matched, []).append(i)
     settled = list(decisions)
     for rivals in (each for each in claims.values() if len(each) > 1):
         # A calibrated score is better evidence than a raw cosine, and on another scale.

@@ -94,6 +94,10 @@ class Decision:
         return self.reason == "match"
 
     @property
+    def matched(self) -> str | None:
+        return self.candidates[0].identity_id if self.accepted else None
+
+    @property
     def score(self) -> float | None:
         return self.candidates[0].score if self.candidates else None
 

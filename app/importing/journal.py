@@ -14,6 +14,7 @@ from threading import Lock
 import typer
 
 from app.connection import Client
+from app.files import stamp
 from app.importing.entries import Enrollee
 from app.importing.files import clean
 from app.importing.sending import Outcome
@@ -38,7 +39,7 @@ class Journal:
     def mark(self, person: Enrollee) -> str:
         """Changes if anything that would be sent for this person does."""
         samples = [
-            (entry.origin, entry.options, [_version(f) for f in entry.files or [self._source]])
+            (entry.origin, entry.options, [stamp(f) for f in entry.files or [self._source]])
             for entry in person.entries
         ]
         return _digest(person.identity, person.facts, samples)
@@ -72,13 +73,6 @@ class Journal:
     def delete(self) -> None:
         with suppress(OSError):
             self.path.unlink()
-
-
-def _version(file: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = file.stat()
-        return status.st_size, status.st_mtime_ns
-    return None
 
 
 def _digest(*parts: object) -> str:

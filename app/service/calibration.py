@@ -88,7 +88,7 @@ class Calibrator:
         warnings = []
         for (index, _), decision in zip(usable, decisions, strict=True):
             if decision.accepted:
-                caution = Caution("looks_like_other", decision.candidates[0].identity_id)
+                caution = Caution("looks_like_other", decision.matched)
                 described = vars(remarks.describe(caution, self.mirror.labels))
                 warnings.append(SampleCaution(index=index, **described | {"detail": IS_MEMBER}))
         return warnings

@@ -118,7 +118,7 @@ async def _search_tracks(searcher: Searcher, tracks: list[Sighting], top_k: int)
         rivals = [
             other
             for other in accepted[:rank]
-            if _matched(decisions[other]) == _matched(decisions[index])
+            if decisions[other].matched == decisions[index].matched
             and _overlap(tracks[other], tracks[index])
         ]
         if rivals:
@@ -134,10 +134,6 @@ def _overlap(one: Sighting, other: Sighting) -> bool:
     return one.seen[0] <= other.seen[1] and other.seen[0] <= one.seen[1]
 
 
-def _matched(decision: Decision) -> str | None:
-    return decision.candidates[0].identity_id if decision.accepted else None
-
-
 def _result(
     event_id: str,
     sighting: Sighting,
@@ -145,8 +141,7 @@ def _result(
     admission: Admission,
     labels: dict[str, Label],
 ) -> Result:
-    id = _matched(decision)
-    identity, name = labels[id] if id else (None, None)
+    identity, name = labels[decision.matched] if decision.matched else (None, None)
     return Result(
         event_id=event_id,
         decision="accept" if decision.accepted else "reject",
@@ -154,7 +149,7 @@ def _result(
         note=decision.note,
         identity=identity,
         name=name,
-        id=id,
+        id=decision.matched,
         score=decision.score,
         threshold=decision.threshold,
         calibrated=decision.calibrated,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, select
 
-from app.store import epochs, exemplars, rows, tables
+from app.store import epochs, rows, tables
 from app.store.log import Write
 from app.store.tables import channels
 from models.pool import Channel
@@ -53,7 +53,7 @@ def forget(write: Write, names: Iterable[str]) -> None:
 
 def pinned(connection: Connection) -> dict[str, str]:
     """The backbone that each channel must keep. An empty gallery leaves the choice free."""
-    if exemplars.is_empty(connection):
+    if not rows.exists(connection, tables.exemplars):
         return {}
     return {name: channel.backbone for name, channel in by_name(connection).items()}
 

@@ -23,10 +23,6 @@ def count(connection: Connection) -> int:
     return rows.count(connection, exemplars)
 
 
-def is_empty(connection: Connection) -> bool:
-    return not rows.exists(connection, exemplars)
-
-
 def get(connection: Connection, id: str) -> ExemplarRecord | None:
     return rows.record(connection, ExemplarRecord, exemplars.select().where(exemplars.c.id == id))
 

@@ -10,7 +10,7 @@ import numpy as np
 from app.evaluation.datasets import Item, split_for_testing
 from app.evaluation.datasets.masks import read_masks
 from app.evaluation.pack import LABELS, Pack, load_pack
-from app.files import prepare_folder, replacing
+from app.files import prepare_folder, replacing, stamp
 from models.errors import BadInput, DprimeError, SetupError
 from models.person import Person, spread
 from models.pool_file import EXTERNAL
@@ -92,7 +92,7 @@ class PackBuilder:
     def _digest(self, group: Sequence[Item]) -> str:
         """A piece is named by all that went into it, so a stale one is never picked up."""
         models = [f"{channel.name} {channel.fingerprint}" for channel in self._channels]
-        files = [f"{path.resolve()} {_stamp(path)}" for item in group for path in _used(item)]
+        files = [f"{path.resolve()} {stamp(path)}" for item in group for path in _used(item)]
         labels = [repr(replace(item, files=())) for item in group]
         return fingerprint(self._framing, *models, ascii(files), *labels)
 
@@ -143,11 +143,3 @@ class PackBuilder:
 def _used(item: Item) -> Sequence[Path]:
     """Ingest looks at only a few frames of a tracklet, so the others need not be read."""
     return item.files if item.silhouettes else spread(item.files)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from models.errors import DprimeError
 from models.sample import Sample
 from workers.transport import wire
-from workers.transport.lanes import Result, lanes
+from workers.transport.lanes import Reply, lanes
 
 if TYPE_CHECKING:
     from workers.pipeline.embedder import Embedder
@@ -48,7 +48,7 @@ class Parent:
             os._exit(0)
 
 
-def embed_batch(embedder: "Embedder", samples: list[Sample]) -> list[Result]:
+def embed_batch(embedder: "Embedder", samples: list[Sample]) -> list[Reply]:
     """Like `embed_many`, but an unforeseen error fails only the sample that caused it."""
     try:
         return embedder.embed_many(samples)

@@ -20,7 +20,7 @@ CLIP_SHARE = 8
 """Clips may take one place in this many of the queue."""
 STOPPED = "ingest_stopped", "Ingest is not running. Try again shortly."
 
-Result = list[Sighting] | DprimeError
+Reply = list[Sighting] | DprimeError
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,5 +116,5 @@ class Transport(ABC):
         """Keep the way to the models open, until cancelled."""
 
     @abstractmethod
-    async def _run(self, lane: Lane, sample: Sample) -> Result:
+    async def _run(self, lane: Lane, sample: Sample) -> Reply:
         """Cancelling this withdraws the sample."""

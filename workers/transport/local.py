@@ -10,13 +10,13 @@ from models.pool_file import ChannelSpec
 from models.sample import Sample
 from workers.ingest import IngestConfig
 from workers.transport.agreement import differences, models_of
-from workers.transport.lanes import STOPPED, Lane, Result, Transport
+from workers.transport.lanes import STOPPED, Lane, Reply, Transport
 from workers.transport.process import ChildProcess
 
 LONGEST_PAUSE = 30.0
 """Seconds between attempts to start a child that keeps failing."""
 
-Waiting = dict[asyncio.Future[Result], Sample]
+Waiting = dict[asyncio.Future[Reply], Sample]
 """Samples, oldest first, by the replies that their callers await."""
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class LocalIngest(Transport):
         self._child, self._pool = await ChildProcess.launch(self._config, pinned)
         self._fault = None
 
-    async def _run(self, lane: Lane, sample: Sample) -> Result:
+    async def _run(self, lane: Lane, sample: Sample) -> Reply:
         reply = asyncio.get_running_loop().create_future()
         self._waiting[lane][reply] = sample
         self._filled[lane].set()
@@ -87,7 +87,7 @@ async def _run_batch(child: ChildProcess, lane: Lane, waiting: Waiting) -> None:
         _answer(batch, results)
 
 
-def _answer(batch: Waiting, results: list[Result] | None) -> None:
+def _answer(batch: Waiting, results: list[Reply] | None) -> None:
     for index, reply in enumerate(batch):
         if not reply.done():
             reply.set_result(results[index] if results else Unavailable(*STOPPED))

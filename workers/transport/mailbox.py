@@ -18,7 +18,7 @@ import redis.asyncio
 
 from models.sample import Sample
 from workers.transport import wire
-from workers.transport.lanes import Lane, Result
+from workers.transport.lanes import Lane, Reply
 
 REPLY_SECONDS = 10
 """How long a reply stays if its replica has stopped waiting for it."""
@@ -60,7 +60,7 @@ class Job:
             pipe.expire(waiting, seconds)
             await pipe.execute()
 
-    async def result(self, seconds: float) -> Result | None:
+    async def result(self, seconds: float) -> Reply | None:
         """None if there is no news for `seconds`."""
         while entry := await cast(Any, self.client.blpop([_reply(self.key)], seconds)):
             if self.worker is not None:
@@ -91,7 +91,7 @@ class Inbox:
         taken = self._take([_waiting(self._queue, lane)], [lane.batch, self._worker, REPLY_SECONDS])
         return {job.decode(): sample for job, sample in cast(list[list[bytes]], taken)}
 
-    def reply(self, results: dict[str, Result]) -> None:
+    def reply(self, results: dict[str, Reply]) -> None:
         with self._client.pipeline() as pipe:
             for job, result in results.items():
                 pipe.rpush(_reply(job), wire.dumps(result))

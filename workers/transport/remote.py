@@ -20,7 +20,7 @@ from models.sample import Sample
 from workers.ingest import IngestConfig
 from workers.transport import agreement
 from workers.transport.celery_app import REDIS_ERRORS, SILENCE_SECONDS, TASK, connect, make_celery
-from workers.transport.lanes import Lane, Result, Transport
+from workers.transport.lanes import Lane, Reply, Transport
 from workers.transport.mailbox import Job
 from workers.transport.presence import BEAT_SECONDS, Presence
 
@@ -71,7 +71,7 @@ class RemoteIngest(Transport):
         self._pool = agreement.choose_pool(specs, pinned, workers, replicas)
         self._fault = await self._look_for_workers()
 
-    async def _run(self, lane: Lane, sample: Sample) -> Result:
+    async def _run(self, lane: Lane, sample: Sample) -> Reply:
         job, result = Job(self._redis, random.choice(self._queues), lane), None
         try:
             async with asyncio.timeout(SILENCE_SECONDS) as silence:
