@@ -1,12 +1,11 @@
 """The channels that a gallery uses, once their backbones are loaded."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from models.errors import BadValue, expect
 from models.sample import Vector, unit
@@ -48,20 +47,14 @@ class Channel:
             return None
         return self.floor + self.floor_rise * math.log10(max(identities / FLOOR_GALLERY, 1))
 
-    def unit(self, numbers: ArrayLike) -> Vector:
+    def unit(self, numbers: Sequence[float]) -> Vector:
         """Check a vector and scale it. Digests of the result are stored, so no bit may change."""
-        expects = f"Channel '{self.name}' expects {self.dim} numbers"
-        try:
-            values = np.asarray(numbers, np.float64)
-        except (TypeError, ValueError) as error:
-            raise BadValue("wrong_dimension", f"{expects}, in a flat list or array.") from error
-        # A model's batch of one is a vector too.
-        if values.shape[-1:] != (self.dim,) or values.size != self.dim:
-            got = len(values) if values.ndim == 1 else f"the shape {values.shape}"
-            raise BadValue("wrong_dimension", f"{expects}, got {got}.")
-        values = values.ravel()
+        if len(numbers) != self.dim:
+            fault = f"expects {self.dim} numbers, got {len(numbers)}"
+            raise BadValue("wrong_dimension", f"Channel '{self.name}' {fault}.")
+        values = np.fromiter(numbers, np.float64, self.dim)
         # `unit` copes with any magnitude, but takes several times as long as the usual case needs.
-        if 1e-100 < (length := math.hypot(*values.tolist())) < 1e100:
+        if 1e-100 < (length := math.hypot(*numbers)) < 1e100:
             return (values / length).astype(np.float32)
         if not 0 < (peak := np.abs(values).max()) < np.inf:
             code, fault = ("non_finite", "holds NaN or ±inf") if peak else ("zero", "is all zeros")
@@ -90,9 +83,3 @@ def channel_named(channels: Mapping[str, Channel], name: str) -> Channel:
             f"There is no channel '{name}'. This gallery has: {', '.join(channels)}.",
         )
     return channels[name]
-
-
-def unit_vectors(
-    channels: Mapping[str, Channel], vectors: Mapping[str, ArrayLike]
-) -> dict[str, Vector]:
-    return {name: channel_named(channels, name).unit(each) for name, each in vectors.items()}

@@ -24,7 +24,8 @@ class PaperStatistics:
 def best_exemplar(cosines: Floats, weights: Floats, mean: Floats, std: Floats) -> int:
     """The row of (R, K) cosines that wins Eq. 5."""
     shared = np.where(np.isnan(cosines), 0, weights)
-    fused = np.nansum(shared * (cosines - mean) / std, axis=1)
+    terms = shared * (cosines - mean) / std
+    fused = terms.sum(axis=1, where=~np.isnan(terms))
     return int(divide_scores(fused, shared.sum(axis=1)).argmax())
 
 

@@ -26,12 +26,11 @@ class Rows:
     """For a dataclass whose arrays, alone or in tuples, share their first axis."""
 
     def map(self, change: Callable[[Any], Any]) -> Self:
-        def changed(part: Any) -> Any:
-            if isinstance(part, np.ndarray):
-                return change(part)
+        def nested(part: Any) -> Any:
             return part.map(change) if isinstance(part, Rows) else tuple(map(change, part))
 
-        return type(self)(*map(changed, vars(self).values()))
+        parts = vars(self).values()
+        return type(self)(*[change(p) if isinstance(p, np.ndarray) else nested(p) for p in parts])
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         return self.map(itemgetter(rows))
@@ -66,7 +65,7 @@ class Samples(Rows):
     def cosines(self, queries: "Samples") -> Floats:
         """(R, Q, K) raw cosines, NaN where either side lacks the channel."""
         pairs = zip(self.vectors, queries.vectors, strict=True)
-        cosines = np.stack([mine @ theirs.T for mine, theirs in pairs], axis=-1)
+        cosines = np.concatenate([(mine @ theirs.T)[..., None] for mine, theirs in pairs], axis=2)
         return np.where(self.present[:, None] & queries.present, cosines, np.nan)
 
 

@@ -1,5 +1,6 @@
 """One sighting beside one person: the closer look that the best candidates get."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -50,14 +51,14 @@ class Comparison:
         return self.threshold + (multiple - 1) * max(self.threshold, 1)
 
     def candidate(self) -> Candidate:
-        weights = self.live.profiles(np.array([self.person])).weights[0] * self.weights
+        weights = self.live.profiles.weights[self.person] * self.weights
         row, cosines = self.live.method.explain(self.cosines, weights)
         return self._candidate(self.score, row, cosines, weights)
 
     def by_channel(self, channel: int) -> Candidate:
         """The candidate as one channel's best raw cosine has it."""
-        row = int(np.nanargmax(self.cosines[:, channel]))
-        weights = np.eye(len(self.roster.channels))[channel]
+        row = int(np.fmax(self.cosines[:, channel], -np.inf).argmax())
+        weights = (np.arange(len(self.roster.channels)) == channel).astype(float)
         score = min(float(self.cosines[row, channel]), 1.0)
         return self._candidate(score, row, self.cosines[row], weights)
 
@@ -81,7 +82,7 @@ class Comparison:
         channels = {
             name: ChannelMatch(min(cosine, 1.0), share)
             for name, cosine, share in zip(roster.channels, cosines.tolist(), shares, strict=True)
-            if not np.isnan(cosine)
+            if not math.isnan(cosine)
         }
         exemplar_id = roster.exemplar_ids[self.slots[row]]
         return Candidate(roster.identity_ids[self.person], score, exemplar_id, channels)

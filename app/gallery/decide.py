@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Decider:
         order = np.argsort(-scores, kind="stable")[: self.top_k + 1]
         order = order[np.isfinite(scores[order])]
         best = scores[order].tolist()
-        leads = (-np.diff([*best, -np.inf])).tolist()
+        leads = [score - following for score, following in pairwise([*best, -np.inf])]
         comparisons = [
             Comparison(roster, live, person, probe.samples, probe, best[i], leads[i], threshold)
             for i, person in enumerate(persons[order[: self.top_k]].tolist())

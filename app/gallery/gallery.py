@@ -157,7 +157,7 @@ class Gallery:
                 return None
             if scorer is None:
                 return Profile({}, {}, None, None)
-            own = self._live.profiles(np.array([person]))
+            own = self._live.profiles.take(np.array([person]))
         weights = own.weights[0] * scorer.usual_weights
         used = {name: k for k, name in enumerate(self._roster.channels) if weights[k] > 0}
         return Profile(

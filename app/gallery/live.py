@@ -23,8 +23,8 @@ class Live:
         self.scorer: Scorer | None = None
         self.changed: set[int] = set()
         """Persons whose exemplars are not those that the epoch saw."""
+        self.profiles = Profiles.empty(0, len(epoch.holders))
         self._factors: Floats = np.zeros((0, len(epoch.holders), 2), np.float32)
-        self._profiles = Profiles.empty(0, len(epoch.holders))
         self._everyone: tuple[Ints, Fitted] | None = None
         self._indexes: dict[int, ChannelIndex] = {}
         self.set_cohort(cohort)
@@ -82,13 +82,13 @@ class Live:
         self._factors = with_room(self._factors, int(snapshot.slots.max()) + 1)
         self._factors[snapshot.slots] = prepared.factors
         size = int(snapshot.persons.max()) + 1
-        self._profiles = self._profiles.map(lambda array: with_room(array, size))
+        self.profiles = self.profiles.map(lambda array: with_room(array, size))
         stored = self.epoch.calibration.profiles.take(position[known])
-        self._profiles.put(snapshot.persons[known], stored)
+        self.profiles.put(snapshot.persons[known], stored)
         if not known.all():
             changed, own = people.take(~known), prepared.take(~known[people.owner])
             refitted = self.scorer.profile(changed, own.factors, *self.method.weigh(changed, own))
-            self._profiles.put(snapshot.persons[~known], refitted)
+            self.profiles.put(snapshot.persons[~known], refitted)
         for k, index in self._indexes.items():
             owners, vectors = _entries(self.method, people, prepared, k)
             index.add(snapshot.persons[owners], vectors)
@@ -102,12 +102,9 @@ class Live:
         same = self.epoch.digests[position] == snapshot.digests
         return position, same & (keys[position] == snapshot.people.keys)
 
-    def profiles(self, persons: Ints) -> Profiles:
-        return self._profiles.take(persons)
-
     def fitted(self, roster: Roster, persons: Ints) -> Fitted:
         snapshot = roster.snapshot(persons)
-        return Fitted(snapshot.people, self._factors[snapshot.slots], self.profiles(persons))
+        return Fitted(snapshot.people, self._factors[snapshot.slots], self.profiles.take(persons))
 
     def scores(
         self, roster: Roster, probes: Probes, wanted: int, exhaustive: bool

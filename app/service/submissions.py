@@ -10,7 +10,7 @@ from app.metrics import Metrics
 from app.settings import Settings
 from app.store.records import ExemplarRecord, digest_of, digest_of_vectors
 from models.errors import BadInput
-from models.pool import Channel, channel_named, unit_vectors
+from models.pool import Channel, channel_named
 from models.sample import Modality, Sample, Sighting
 from workers.ingest import Ingest
 
@@ -71,7 +71,8 @@ class SampleReader:
         for name in submission.quality:
             channel_named(self.channels, name)
         if submission.sample is None:
-            vectors = unit_vectors(self.channels, submission.embeddings)
+            given = submission.embeddings.items()
+            vectors = {name: channel_named(self.channels, name).unit(each) for name, each in given}
             found = [Sighting(vectors, modality=submission.modality)]
         else:
             self._limits.check_length(submission.sample)

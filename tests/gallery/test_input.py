@@ -93,6 +93,8 @@ def test_the_callers_vector_is_left_alone(gallery):
         ({"face": None}, "wrong_dimension"),
         ({"face": "abc"}, "wrong_dimension"),
         ({"face": [X, Y]}, "wrong_dimension"),
+        ({"face": [[1], [2], [3]]}, "wrong_dimension"),
+        ({"face": [1, [2, 3]]}, "wrong_dimension"),
         ({"face": [0, 0, 0]}, "zero_vector"),
         ({"face": [1, 0, math.nan]}, "non_finite_vector"),
         ({"face": [1, 0, -math.inf]}, "non_finite_vector"),
