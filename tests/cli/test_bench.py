@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from app.bench import service
 from app.bench.population import Population
 from app.cli import bench
+from app.cli.main import cli
 from app.evaluation.pack import Pack
 from tests.servers import write_pool
 
@@ -33,7 +34,9 @@ def test_bench_reports_every_figure(tmp_path, monkeypatch):
     monkeypatch.setattr(bench, "DIMS", {"face": 64, "body": 48})
     monkeypatch.setattr(service, "QUERIES", 40)
     pool = write_pool(tmp_path, face={"backbone": "dlib"})
-    result = CliRunner().invoke(bench.cli, ["--exemplars", "1000", "--pool", str(pool), "--json"])
+    result = CliRunner().invoke(
+        cli, ["bench", "--exemplars", "1000", "--pool", str(pool), "--json"]
+    )
     assert result.exit_code == 0, result.exception
     report = json.loads(result.stdout)
     sizes = report["sizes"]

@@ -19,7 +19,7 @@ from workers.ingest import IngestConfig
 from workers.pipeline.embedder import Embedder
 from workers.transport import wire
 from workers.transport.agreement import queue_of
-from workers.transport.celery_app import connect, make_celery
+from workers.transport.celery_app import TASK, connect, make_celery
 from workers.transport.lanes import lanes
 from workers.transport.mailbox import Inbox
 from workers.transport.presence import Presence
@@ -148,6 +148,20 @@ async def test_a_worker_exits_when_a_batch_takes_far_too_long(tmp_path, server, 
         assert await asyncio.to_thread(worker.process.wait, 60) == 1
         assert "hung" in worker.output
         slow.cancel()
+
+
+async def test_a_worker_that_finds_only_withdrawn_samples_carries_on(
+    tmp_path, server, client, pool
+):
+    async with with_worker(Worker(tmp_path, pool, server.url), server.url, pool) as ingest:
+        queue = queue_of(ingest.pool)
+        waiting = f"dprime:waiting:{queue}:images"
+        with make_celery(server.url) as celery:
+            for _ in range(20):
+                client.rpush(waiting, "dprime:job:withdrawn")
+                celery.send_task(TASK, ["images"], queue=queue)
+                await until(lambda: not client.exists(waiting))
+        assert len(await ingest.embed(PHOTO)) == 1
 
 
 async def test_a_worker_with_other_weights_stops_with_advice(tmp_path, server, pool, idle):

@@ -96,7 +96,8 @@ class Worker:
         try:
             while not self._stopping and self._inbox.has_jobs(lane) and turns.acquire(False):
                 try:
-                    self._embed(lane, self._inbox.take(lane))
+                    if jobs := self._inbox.take(lane):  # They may all have been withdrawn.
+                        self._embed(lane, jobs)
                 finally:
                     turns.release()
         except REDIS_ERRORS as error:
