@@ -7,11 +7,17 @@ from numbers import Integral
 
 import numpy as np
 
-from models.errors import BadValue, expect
+from dprime_client.contract.threshold import Kind
+from models.curve import Curve
+from models.errors import BadValue, expect, expect_choice
 from models.sample import Vector, unit
 
 FLOOR_GALLERY = 3
 """A floor is stated for a gallery of up to this many people."""
+NO_FACE = (
+    "No channel is a face, so someone in a member's clothes can be accepted and learnt as them. "
+    'If one is a face, give it `kind = "face"` in the pool file.'
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +39,10 @@ class Channel:
     """Seconds after which admitted vectors expire."""
     note: str = ""
     """Why this backbone was taken, if it was not the first choice."""
+    kind: Kind | None = None
+    """What the channel looks at. Only a face outlasts a change of clothes."""
+    curve: Curve | None = None
+    """How strangers score. Without one, the floor stands in for it."""
 
     def __post_init__(self) -> None:
         dim, floor, age = self.dim, self.floor, self.max_age
@@ -40,6 +50,17 @@ class Channel:
         expect(floor is None or -1 <= floor <= 1, "floor", "a cosine, from -1 to 1", floor)
         expect(0 <= self.floor_rise < math.inf, "floor_rise", "0 or more", self.floor_rise)
         expect(age is None or age >= 0, "max_age", "0 seconds or more", age)
+        if self.kind is not None:
+            expect_choice(Kind, "kind", self.kind)
+        if self.curve is not None:
+            expect(self.curve.dim == dim, "curve", f"for vectors of {dim} numbers", self.curve.dim)
+
+    @property
+    def shows(self) -> Kind:
+        """The kind. Where none is given, a floor or the name `face` marks a face."""
+        if self.kind is not None:
+            return self.kind
+        return "face" if self.floor is not None or self.name == "face" else "other"
 
     def floor_for(self, identities: int) -> float | None:
         """The floor in a gallery of this size: more people give a stranger more chances."""
@@ -74,6 +95,12 @@ class Pool:
     @property
     def can_identify(self) -> bool:
         return any(not channel.supporting for channel in self.channels)
+
+    @property
+    def lacks_face(self) -> bool:
+        """Whether it can identify people, but only by what a uniform or a disguise would copy."""
+        faces = (c.shows == "face" and not c.supporting for c in self.channels)
+        return self.can_identify and not any(faces)
 
 
 def channel_named(channels: Mapping[str, Channel], name: str) -> Channel:

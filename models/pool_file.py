@@ -7,6 +7,8 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from dprime_client.contract.threshold import Kind
+from models.curve import Curve, find_curve
 from models.errors import SetupError
 
 BACKBONES = ("sface", "dlib", "arcface", "reid", "stfer", "gei", "gaitset")
@@ -33,6 +35,9 @@ class ChannelSpec(BaseModel):
     dim: Annotated[int, Field(strict=True, ge=2, le=65536)] | None = None
     model: str | None = None
     """For an external channel: a label for the model that computes its vectors."""
+    kind: Kind | None = None
+    curve: Curve | None = None
+    """The file names a shipped curve, or gives a path from the pool file's folder."""
     floor: Annotated[Number, Field(ge=-1, le=1)] | None = None
     floor_rise: Annotated[Number, Field(ge=0, le=1)] | None = None
     supporting: bool | None = None
@@ -67,7 +72,7 @@ class ChannelSpec(BaseModel):
         return (self.backbone, *self.fallbacks)
 
     def using(self, backbone: str) -> "ChannelSpec":
-        """The spec for one of the choices. Weights and floors belong to the first alone."""
+        """The spec for one of the choices. Weights, floors and curves belong to the first alone."""
         if backbone == self.backbone:
             return self
         return ChannelSpec(
@@ -125,6 +130,10 @@ def _read_channel(path: Path, name: str, table: object) -> ChannelSpec:
     weights = table.get("weights")
     if isinstance(weights, str) and weights and (path.parent / weights).exists():
         table["weights"] = str((path.parent / weights).absolute())
+    if isinstance(curve := table.get("curve"), str):
+        table["curve"] = find_curve(curve, path.parent)
+    elif curve is not None:
+        raise _refuse(path, f"in [channels.{name}], `curve` should be a file's name in quotes")
     try:
         return ChannelSpec.model_validate({"name": name, **table})
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """What goes into ingest (a `Sample`) and what comes out (a `Sighting` for each person)."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -57,3 +58,9 @@ class Sighting:
 
     def __post_init__(self) -> None:
         expect_choice(Modality, "modality", self.modality)
+
+    def only(self, channels: Collection[str]) -> "Sighting":
+        """Without its vectors in any other channel."""
+        vectors = {name: each for name, each in self.vectors.items() if name in channels}
+        quality = {name: each for name, each in self.quality.items() if name in channels}
+        return replace(self, vectors=vectors, quality=quality)

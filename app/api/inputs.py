@@ -25,6 +25,7 @@ MAX_CALIBRATION = 2_048
 
 Coordinate = Annotated[float, Field(ge=-1_000_000, le=1_000_000, allow_inf_nan=False)]
 Length = Annotated[float, Field(ge=1, le=1_000_000, allow_inf_nan=False)]
+Rate = Annotated[float, Field(gt=0, lt=1, allow_inf_nan=False)]
 Quality = dict[ChannelName, fields.Fraction]
 
 
@@ -111,14 +112,18 @@ class SampleIn(Options):
 
 class Asking(Input):
     top_k: TopK = 3
-    admit: bool = Field(True, description="If false, the sighting is neither admitted nor queued.")
+    admit: bool = Field(True, description="If false, nothing is learnt from the sighting.")
+    target_fpir: Rate | None = Field(None, description="Stricter than the service's, for this one.")
+
+    def asked(self) -> dict[str, Any]:
+        return {"top_k": self.top_k, "admit": self.admit, "target_fpir": self.target_fpir}
 
 
 class QueryIn(Asking, SampleIn):
     """One sample: exactly one of `image`, `frames` and `embeddings`."""
 
     def query(self) -> Submission:
-        return self.submission(top_k=self.top_k, admit=self.admit)
+        return self.submission(**self.asked())
 
 
 class BatchIn(Input):
@@ -221,7 +226,7 @@ class QueryForm(Asking, SampleForm):
     """Several files are the frames of one tracklet."""
 
     def query(self) -> Submission:
-        return self._submission(self.file, self.silhouettes, top_k=self.top_k, admit=self.admit)
+        return self._submission(self.file, self.silhouettes, **self.asked())
 
 
 class SamplesForm(SampleForm):

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import typer
 
 from app.cli import options
-from app.cli.display import AsJson, note, progress, say, show_json
+from app.cli.display import AsJson, note, progress, say, show_json, show_table
 from app.cli.remarks import show_remarks, totals
 from app.connection import Client
 from app.importing.entries import Entry, photo_entries
@@ -16,6 +17,7 @@ from app.importing.sources import is_pack, read_strangers
 from app.words import count
 
 SHOWN = 20
+PAGE = 1000
 
 
 def calibrate(
@@ -25,6 +27,12 @@ def calibrate(
     ] = None,
     clear: Annotated[
         bool, typer.Option("--clear", help="First erase the non-members that are stored.")
+    ] = False,
+    remove: Annotated[
+        list[str] | None, typer.Option(help="First erase the sample with this id. Repeatable.")
+    ] = None,
+    list_matches: Annotated[
+        bool, typer.Option("--list", help="Show the samples that match an enrolled person.")
     ] = False,
     framing: options.FramingOption = None,
     modality: options.ModalityOption = None,
@@ -37,12 +45,16 @@ def calibrate(
         before = client.get("/calibration")
         if clear:
             client.request("DELETE", "/calibration")
+        for id in remove or ():
+            client.request("DELETE", f"/calibration/samples/{quote(id, safe='')}")
         if entries:
             with progress("Calibrating", len(entries)) as advance:
                 for part in send(client, "/calibration", {}, entries):
                     outcome.add(part)
                     advance(len(part))
         state = client.get("/calibration") | {"advice": client.get("/profiles")["warnings"]}
+        if list_matches:
+            state["matches"] = _matches(client, state["total"])
 
     if as_json:
         show_json(state | outcome.summary())
@@ -61,6 +73,12 @@ def _entries(paths: list[Path], about: dict[str, str]) -> list[Entry]:
     return entries
 
 
+def _matches(client: Client, total: int) -> list[dict[str, Any]]:
+    offsets = range(0, total, PAGE)
+    pages = (client.get("/calibration/samples", limit=PAGE, offset=each) for each in offsets)
+    return [sample for page in pages for sample in page["items"] if sample["accepted_as"]]
+
+
 def _show_state(before: dict[str, Any], state: dict[str, Any]) -> None:
     infrared = state["modalities"]["infrared"]
     say(f"Non-members: {count(state['total'], 'sample')}, {infrared:,} of them infrared.")
@@ -74,3 +92,9 @@ def _show_state(before: dict[str, Any], state: dict[str, Any]) -> None:
         say(f"The lowest false-alarm rate that the data support: {state['supported_fpir']:.2%}.")
     for text in state["advice"]:
         say(text, "yellow")
+    if matches := state.get("matches"):
+        rows = [(each["id"], each["accepted_as"], each["created_at"]) for each in matches]
+        show_table(("Sample", "Matches", "Added"), rows)
+        say("If one shows that person, erase it with --remove SAMPLE.")
+    elif matches is not None:
+        say("No sample matches an enrolled person.")

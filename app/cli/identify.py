@@ -27,10 +27,14 @@ def identify(
         typer.Option("--admit", help="Let the sightings enrich the gallery, as a camera's do."),
     ] = False,
     top_k: Annotated[int, typer.Option(min=1, max=100, help="Candidates in the JSON.")] = 3,
+    target_fpir: Annotated[
+        float | None, typer.Option(help="A stricter rate of strangers than the service's.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say who is in each photo or clip."""
     form = about.form | {"admit": str(admit), "top_k": str(top_k)}
+    form |= {} if target_fpir is None else {"target_fpir": str(target_fpir)}
     entries = photo_entries(require_files(paths, deep=True), form, about.tracklet)
 
     answers = []

@@ -28,6 +28,7 @@ COMMANDS = {
     "models": "models:cli",
     "train": "train:cli",
     "embed": "embed:embed",
+    "curve": "curve:curve",
     "evaluate": "evaluate:evaluate",
     "bench": "bench:bench",
 }

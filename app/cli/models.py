@@ -7,7 +7,7 @@ import typer
 from app.cli.display import say, show_table
 from app.cli.options import PoolFile
 from models.errors import SetupError
-from models.pool import Pool
+from models.pool import NO_FACE, Pool
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, help="Fetch and inspect the models.")
 
@@ -55,10 +55,14 @@ def _show(pool: Pool) -> None:
     for channel in pool.channels:
         role = "supporting" if channel.supporting else "identifying"
         floor = "none" if channel.floor is None else f"{channel.floor:g}"
-        rows.append((channel.name, channel.backbone, channel.dim, role, floor, channel.fingerprint))
-    show_table(("Channel", "Backbone", "Dim", "Role", "Floor", "Fingerprint"), rows)
+        curve = "yes" if channel.curve else "none"
+        facts = (channel.shows, channel.dim, role, floor, curve, channel.fingerprint)
+        rows.append((channel.name, channel.backbone, *facts))
+    show_table(
+        ("Channel", "Backbone", "Kind", "Dim", "Role", "Floor", "Curve", "Fingerprint"), rows
+    )
     for channel in pool.channels:
         if channel.note:
             say(f"{channel.name}: {channel.note}")
-    for warning in pool.warnings:
+    for warning in [*pool.warnings, *[NO_FACE] * pool.lacks_face]:
         say(warning, "yellow")

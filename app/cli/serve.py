@@ -72,15 +72,18 @@ def _address(listener: socket.socket) -> str:
 
 
 def _show_channels(pool: "Pool", warnings: list[str]) -> None:
+    from models.pool import NO_FACE
+
     width = max((len(channel.name) for channel in pool.channels), default=0)
     for channel in pool.channels:
         facts = [channel.backbone, f"{channel.dim} numbers"]
         facts += ["supporting"] if channel.supporting else []
         facts += [f"floor {channel.floor:g}"] if channel.floor is not None else []
+        facts += ["with a curve"] if channel.curve else []
         say(f"  {channel.name:{width}}  {', '.join(facts)}")
         if channel.note:
             say(f"  {'':{width}}  {channel.note}", "dim")
-    for warning in warnings:
+    for warning in warnings + [NO_FACE] * pool.lacks_face:
         say(f"Warning: {warning}", "yellow")
     if not pool.can_identify:
         say("Not ready: no channel can identify people.", "red")

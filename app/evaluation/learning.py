@@ -10,7 +10,7 @@ import numpy as np
 
 from app.evaluation.samples import Labelled
 from app.gallery.gallery import Gallery
-from app.gallery.types import Exemplar, Staleness
+from app.gallery.types import Decision, Exemplar, Staleness
 from app.settings import Settings
 from app.store import bulk, exemplars, log
 from app.store.admissions import Admissions, Declined
@@ -25,12 +25,13 @@ class Learner:
         self.held: dict[str, Exemplar] = {}
         self._database, self._gallery, self._limits = database, gallery, limits
 
-    def admit(self, identity: str, queries: Labelled, row: int) -> bool:
+    def admit(self, decision: Decision, queries: Labelled, row: int) -> bool:
         seen, label = queries.sighting(row), {k: v[row].item() for k, v in queries.columns.items()}
+        identity, kept = decision.candidates[0].identity_id, seen.only(decision.admission.channels)
         record = ExemplarRecord(
             id=f"admitted-{row:08d}",
             identity_id=identity,
-            vectors=dict.fromkeys(seen.vectors, np.zeros(0, np.float32)),
+            vectors=dict.fromkeys(kept.vectors, np.zeros(0, np.float32)),
             digest=digest_of_vectors(seen.vectors),
             created_at=label["seconds"],
             camera=str(label["camera"]),
@@ -41,7 +42,7 @@ class Learner:
                 self._limits.add(write, record)
         except Declined:
             return False
-        self.held[record.id] = Exemplar(record.id, identity, seen.vectors, "admitted", seen.quality)
+        self.held[record.id] = Exemplar(record.id, identity, kept.vectors, "admitted", kept.quality)
         self._follow(write)
         return True
 

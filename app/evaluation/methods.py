@@ -15,6 +15,7 @@ from app.gallery.build import choose_cohort
 from app.gallery.roster import Roster
 from app.gallery.types import MethodName
 from models.errors import BadInput
+from models.pool import FLOOR_GALLERY
 
 PART_ROWS = 2048
 
@@ -47,18 +48,19 @@ class Fusion:
     def fit(self, gallery: Labelled) -> tuple[Scorer, Fitted]:
         roster = Roster(gallery.channels)
         roster.change(gallery.exemplars(), ())
-        cohort = roster.marked(choose_cohort(roster))
-        scorer = Scorer.fit(
-            Paper.fit(cohort, self.alpha, self.tau)
+        cohort, trusted = roster.marked(choose_cohort(roster))
+        scorer = (
+            Scorer.fit(Paper.fit(cohort, self.alpha, self.tau))
             if self.method == "paper"
-            else Default.fit(cohort, [channel.supporting for channel in gallery.channels])
+            else Scorer.on_normal_scale(Default.fit(cohort, gallery.channels, trusted))
         )
-        if scorer is None:
+        if scorer is None or not scorer.method.statistics.used.any():
             raise TooFewPeople(
                 "gallery_too_small",
                 f"'{self.method}' cannot be calibrated on {len(gallery.people)} identities with "
-                f"{len(gallery)} exemplars. It needs {MIN_HOLDERS} identities that hold a "
-                "channel and over 20 exemplars, in the 80% of the gallery that a trial enrols.",
+                f"{len(gallery)} exemplars. In the 80% of the gallery that a trial enrols, "
+                f"'default' needs {FLOOR_GALLERY + 1} identities that hold a channel, and 'paper' "
+                f"{MIN_HOLDERS} and over 20 exemplars.",
             )
 
         persons = np.array([roster.person_of[name] for name in gallery.people])

@@ -82,16 +82,19 @@ class Site:
         sightings, seconds = queries.sightings(), queries.columns["seconds"].tolist()
         rebuilds = [rows[-1:].tolist() for rows in np.array_split(np.flatnonzero(learn), REBUILDS)]
         verdicts, tested = [], []
+        sources = ["site" if each else None for each in learn]
         # Searches run in batches, but whatever follows a change is searched again.
         ahead: deque[Decision] = deque()
         with learning(self.gallery, self._people.tolist(), self._policy.max_admitted) as learner:
             for row, now in enumerate(seconds):
                 if learner.expire(now) or not ahead:
-                    ahead = deque(self.identify(sightings[row : row + LOOK_AHEAD]))
+                    rows = slice(row, row + LOOK_AHEAD)
+                    found = self.gallery.identify(sightings[rows], top_k=1, sources=sources[rows])
+                    ahead = deque(found)
                 decision = ahead.popleft()
                 if not learn[row]:
                     tested.append(decision)
-                elif decision.admission.admit and learner.admit(named(decision), queries, row):
+                elif decision.admission.admit and learner.admit(decision, queries, row):
                     verdicts.append(bool(named(decision) == queries.identity[row]))
                     ahead.clear()
                 if [row] in rebuilds and self.gallery.staleness() is Staleness.DRIFTED:

@@ -6,29 +6,24 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.optimize import nnls
 
-from app.fusion.default_fit import DefaultStatistics, fit_statistics, reference_people
+from app.fusion.curves import deviate_of
+from app.fusion.default_fit import DefaultStatistics, fit_statistics, nearby_people
 from app.fusion.method import Prepared, Probes
 from app.fusion.paper import best_exemplar, divide_scores
+from app.fusion.reference import fisher
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
-from app.fusion.templates import (
-    MIN_QUALITY,
-    Templates,
-    apply_curve,
-    crowding,
-    left_out_cosines,
-    person_scores,
-)
+from app.fusion.tails import ORDINARY
+from app.fusion.templates import MIN_QUALITY, Templates, left_out_cosines, person_scores
+from models.pool import Channel
 
 OWN_DPRIME = 0.25
 """A few exemplars give a noisy d′, so a person's own moves their weights only this far."""
-ORDINARY = 2.33
-"""One stranger in a hundred reaches this evidence in a channel."""
-MIN_REFERENCE = 3
 
 
 class Default:
     tail_trust: ClassVar[tuple[float, float]] = (1 / 3, 0.0)
     tail_limit: ClassVar[float] = 4.5
+    scale_worth: ClassVar[float] = 100.0
     rows_per_entry: ClassVar[int] = 6
     shortlist: ClassVar[int] = 64
 
@@ -37,17 +32,16 @@ class Default:
         self.cohort = cohort
         self._views = statistics.views
         # Averages are a person's biometric data, so they are made here and never stored.
-        references = [reference_people(cohort, k) for k in range(len(self._views))]
-        self._reference_keys = [people.keys for people in references]
-        self._reference_means = [
-            Templates(people, k, self._views[k]).means for k, people in enumerate(references)
+        nearby = [cohort.take(nearby_people(cohort, k)) for k in range(len(self._views))]
+        self._nearby_keys = [people.keys for people in nearby]
+        self._nearby_means = [
+            Templates(people, k, self._views[k]).means for k, people in enumerate(nearby)
         ]
-        self._used = statistics.used & [len(people) >= MIN_REFERENCE for people in references]
         self._solved: dict[bytes, Floats] = {}
 
     @classmethod
-    def fit(cls, cohort: People, supporting: Sequence[bool]) -> Self:
-        return cls(fit_statistics(cohort, supporting), cohort)
+    def fit(cls, cohort: People, channels: Sequence[Channel], trusted: Bools) -> Self:
+        return cls(fit_statistics(cohort, channels, trusted), cohort)
 
     def prepare(self, people: People) -> Prepared:
         templates = [Templates(people, k, view) for k, view in enumerate(self._views)]
@@ -68,8 +62,8 @@ class Default:
     def query_weights(self, present: Bools, quality: Floats) -> Floats:
         stats = self.statistics
         log_quality = np.log(np.maximum(quality, MIN_QUALITY)) - stats.usual_log_quality
-        worth = np.maximum(1 + stats.quality_slope * log_quality, 0.1) * (quality > 0)
-        solved = [self._solve(channels) for channels in present & self._used]
+        worth = np.clip(1 + stats.quality_slope * log_quality, 0.1, 1) * (quality > 0)
+        solved = [self._solve(channels) for channels in present & stats.used]
         return (np.reshape(solved, worth.shape) * worth).astype(np.float32)
 
     def _solve(self, channels: Bools) -> Floats:
@@ -91,37 +85,51 @@ class Default:
 
     def probe(self, samples: Samples, own: Ints | None = None) -> Probes:
         search, directions = [], []
-        offsets, crowded = np.zeros((2, *samples.present.shape), np.float32)
+        offsets, centre = np.zeros((2, *samples.present.shape), np.float32)
+        spread = np.ones_like(centre)
         for k, view in enumerate(self._views):
             whitened, _ = view.apply(samples.vectors[k])
             search.append(whitened)
             # Mapping the query back lets it be compared with raw exemplars.
             directions.append(view.damp(whitened))
             offsets[:, k] = directions[k] @ view.centre
-            if self._used[k]:
-                nearby = whitened @ self._reference_means[k].T
+            if (strangers := self.statistics.strangers[k]) and samples.present[:, k].any():
+                nearby = fisher(whitened @ self._nearby_means[k].T)
                 if own is not None:
-                    nearby[own[:, None] == self._reference_keys[k]] = -np.inf
-                crowded[:, k] = crowding(nearby, view)
+                    nearby[own[:, None] == self._nearby_keys[k]] = np.nan
+                centre[:, k], spread[:, k] = strangers.around(samples.quality[:, k], nearby)
         weights = self.query_weights(samples.present, samples.quality)
-        return Probes(samples, weights, tuple(search), tuple(directions), offsets, crowded)
+        return Probes(samples, weights, tuple(search), tuple(directions), offsets, centre, spread)
 
     def evidence(self, probes: Probes, people: People, factors: Floats) -> list[Floats]:
         """(N, Q) per channel. For strangers each is close to a standard normal."""
         result = []
         for k, exemplars in enumerate(people.samples.vectors):
+            strangers, present = self.statistics.strangers[k], people.samples.present[:, k]
+            if strangers is None or not probes.weights[:, k].any():
+                result.append(np.zeros((len(people), len(probes.weights)), np.float32))
+                continue
             cosines = exemplars @ probes.directions[k].T
             cosines -= probes.offsets[:, k]
             cosines *= factors[:, k, 0, None]
-            scores = person_scores(cosines, people, people.samples.present[:, k], factors[:, k, 1])
-            result.append(apply_curve(self.statistics.curves[k], scores - probes.crowding[:, k]))
+            familiarity = self._views[k].familiarity
+            scores = fisher(person_scores(cosines, people, present, factors[:, k, 1], familiarity))
+            standard = (scores - probes.centre[:, k]) / probes.spread[:, k]
+            result.append(deviate_of(strangers.curve, standard).astype(np.float32))
         return result
 
     def fuse(
         self, evidence: list[Floats], people: People, weights: Floats, query_weights: Floats
     ) -> Floats:
-        """The weighted sum over its impostor deviation, which missing channels cannot widen."""
+        """Clothes can add to a face. They cannot take from it, since they may have been changed."""
         weights = (weights * (people.held > 0)).astype(np.float32)
+        fused, lasting = self._sum(evidence, weights, query_weights), self.statistics.lasting
+        if query_weights[:, lasting].any() and query_weights[:, ~lasting].any():
+            return np.maximum(fused, self._sum(evidence, weights, query_weights * lasting))
+        return fused
+
+    def _sum(self, evidence: list[Floats], weights: Floats, query_weights: Floats) -> Floats:
+        """The weighted sum over its impostor deviation, which missing channels cannot widen."""
         total = np.zeros_like(evidence[0])
         for k in np.flatnonzero(query_weights.any(axis=0)):
             total += evidence[k] * weights[:, k, None] * query_weights[:, k]
@@ -130,7 +138,9 @@ class Default:
         return divide_scores(total, np.sqrt(variance))
 
     def explain(self, cosines: Floats, weights: Floats) -> tuple[int, Floats]:
-        row = best_exemplar(cosines, weights, self.statistics.score_mean, self.statistics.score_std)
+        # With one person enrolled there are no pairs to take these from.
+        mean, std = self.statistics.score_mean, self.statistics.score_std
+        row = best_exemplar(cosines, weights, np.nan_to_num(mean), np.nan_to_num(std, nan=1))
         return row, np.fmax.reduce(cosines, axis=0)
 
     def contradicts(self, evidence: list[Floats], channel: int) -> bool:

@@ -1,27 +1,29 @@
-"""What the `default` method learns about each channel, from the gallery alone."""
+"""What the `default` method learns about each channel from the gallery."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
+from app.fusion.curves import deviate_of
+from app.fusion.reference import Reference, fisher
 from app.fusion.samples import MIN_HOLDERS, Bools, Floats, People
 from app.fusion.separation import impostor_statistics
-from app.fusion.templates import (
-    MIN_QUALITY,
-    Templates,
-    apply_curve,
-    crowding,
-    fit_curve,
-    left_out_cosines,
-    person_scores,
-)
-from app.fusion.whitening import Whitening
+from app.fusion.strangers import Pairs, Strangers, bulk
+from app.fusion.templates import MIN_QUALITY, Templates, left_out_cosines, person_scores
+from app.fusion.whitening import Whitening, familiarity_of
+from models.pool import FLOOR_GALLERY, Channel
 
-REFERENCE_PEOPLE = 512
-"""Crowding is measured against this many of the cohort's people, so its cost is fixed."""
-MAX_STRENGTH = 6.0
-IDENTIFYING_STRENGTH, SUPPORTING_STRENGTH = 4.0, 1.5
+NEARBY_PEOPLE = 512
+"""A query's own scores are taken against this many of the cohort's people, so the cost is fixed."""
+ALIKE, ALIKE_WORTH = 0.8, 20
+"""The correlation of two channels that see the same part of a person, until the gallery shows it,
+and how many pairs that counts as."""
+MAX_STRENGTH = 3.5
+"""Enrolment samples often share a session, so a d′ above this says little about another day."""
+IDENTIFYING_STRENGTH, SUPPORTING_STRENGTH = MAX_STRENGTH, 1.3
 """Taken until enough people have two exemplars to measure a channel's strength."""
 QUALITY_SLOPE, QUALITY_SLOPE_WEIGHT = 0.3, 5.0
 """The share of strength lost per unit of −log quality where the gallery cannot tell, and the
@@ -34,53 +36,70 @@ class DefaultStatistics:
     score_mean: Floats
     score_std: Floats
     views: tuple[Whitening, ...]
-    curves: Floats
-    """(K, 2, 6) from `fit_curve`."""
+    strangers: tuple[Strangers | None, ...]
+    """None for a channel that is not in use."""
+    lasting: Bools
+    """(K,) the face, and beside it the channels that are known to outlast a day."""
     correlation: Floats
     """(K, K) between the channels' impostor scores."""
     strength: Floats
-    """(K,) the mean genuine score, in impostor deviations."""
+    """(K,) d′: how far genuine scores lie above strangers'."""
     quality_slope: Floats
     usual_log_quality: Floats
     usual_cosine: Floats
     """(K,) the mean of `left_out_cosines`: the agreement within a typical person."""
 
 
-def reference_people(cohort: People, channel: int) -> People:
+def nearby_people(cohort: People, channel: int) -> Bools:
     holds = cohort.held[:, channel] > 0
-    return cohort.take(holds & (np.cumsum(holds) <= REFERENCE_PEOPLE))
+    return holds & (np.cumsum(holds) <= NEARBY_PEOPLE)
 
 
-def fit_statistics(cohort: People, supporting: Sequence[bool]) -> DefaultStatistics:
-    channels = len(supporting)
-    holders = (cohort.held > 0).sum(axis=0)
-    used = holders >= MIN_HOLDERS
-    whitenings = [Whitening.fit(cohort, k) for k in range(channels)]
-    curves = np.tile(np.linspace(-5, 5, 6), (channels, 2, 1))
-    strength = np.where(supporting, SUPPORTING_STRENGTH, IDENTIFYING_STRENGTH)
-    slope = np.full(channels, QUALITY_SLOPE)
-    usual_log_quality, usual_cosine = np.zeros(channels), np.ones(channels)
+def fit_statistics(
+    cohort: People, channels: Sequence[Channel], trusted: Bools
+) -> DefaultStatistics:
+    """`trusted` marks the cohort's rows that an operator vouched for."""
+    count = len(channels)
+    views = [Whitening.fit(cohort, k, familiarity_of(cohort.held[:, k])) for k in range(count)]
+    strength = np.array(
+        [SUPPORTING_STRENGTH if c.supporting else IDENTIFYING_STRENGTH for c in channels]
+    )
+    slope = np.full(count, QUALITY_SLOPE)
+    usual_log_quality, usual_cosine = np.zeros(count), np.ones(count)
+    strangers: list[Strangers | None] = []
     impostors = {}
 
-    for k in np.flatnonzero(used).tolist():
-        impostor, genuine = _held_out_scores(cohort, k, whitenings[k])
-        curves[k] = fit_curve(impostor[~np.isnan(impostor)], holders[k])
-        impostors[k] = apply_curve(curves[k], impostor)
-        log_quality = np.log(np.maximum(cohort.samples.quality[:, k], MIN_QUALITY))
-        usual_log_quality[k] = log_quality[cohort.samples.present[:, k]].mean()
-        paired = ~np.isnan(genuine)
-        if paired.any():
-            weighted = Templates(cohort, k, whitenings[k]).weighted
+    for k, channel in enumerate(channels):
+        if (cohort.held[:, k] > 0).sum() <= FLOOR_GALLERY:
+            reference = Reference.of(channel, None)
+            strangers.append(reference and Strangers(reference, reference.shape))
+            continue
+        present = cohort.samples.present[:, k]
+        pairs, genuine = _held_out_pairs(cohort, k, views[k])
+        witnesses = pairs.take(_vouched(cohort, present, trusted))
+        reference = Reference.of(channel, bulk(witnesses.plain)[0])
+        assert reference is not None
+        strangers.append(known := Strangers.fit(reference, witnesses, views[k].familiarity))
+
+        rows = np.flatnonzero(present)
+        centre, spread = known.around(pairs.quality[rows], pairs.nearby[rows])
+        impostors[k] = np.full((len(present), len(cohort)), np.nan, np.float32)
+        impostors[k][np.ix_(rows, nearby_people(cohort, k))] = known.standardise(pairs.take(rows))
+        genuine = deviate_of(known.curve, (genuine[rows] - centre) / spread)
+        log_quality = np.log(np.maximum(pairs.quality[rows], MIN_QUALITY))
+        usual_log_quality[k] = log_quality.mean()
+        if (paired := ~np.isnan(genuine)).any():
+            weighted = Templates(cohort, k, views[k]).weighted
             usual_cosine[k] = max(float(np.nanmean(left_out_cosines(cohort, k, weighted))), 0.01)
         if (cohort.held[:, k] > 1).sum() >= MIN_HOLDERS:
-            scores = apply_curve(curves[k], genuine[paired])
-            strength[k], slope[k] = _strength(scores, log_quality[paired])
+            strength[k], slope[k] = _strength(genuine[paired], log_quality[paired])
 
     return DefaultStatistics(
-        used,
+        np.array([each is not None for each in strangers], bool),
         *impostor_statistics(cohort),
-        tuple(whitenings),
-        curves,
+        tuple(views),
+        tuple(strangers),
+        _lasting(cohort, channels, trusted),
         _correlation(impostors, channels),
         strength,
         slope,
@@ -89,48 +108,70 @@ def fit_statistics(cohort: People, supporting: Sequence[bool]) -> DefaultStatist
     )
 
 
-def _held_out_scores(cohort: People, k: int, whitening: Whitening) -> tuple[Floats, Floats]:
-    """Each row's (N, R) impostor and (R,) genuine scores, NaN where there is none.
+def _held_out_pairs(cohort: People, k: int, whitening: Whitening) -> tuple[Pairs, Floats]:
+    """Each row against the other people, and its (R,) genuine score. NaN where there is none.
 
     A whitening flatters the people it was fitted on, so each half is scored in the other's view.
     """
-    present, holds = cohort.samples.present[:, k], cohort.held[:, k] > 0
-    reference = np.flatnonzero(holds)[:REFERENCE_PEOPLE]
-    impostor = np.full((len(cohort), len(present)), np.nan, np.float32)
+    vectors, present = cohort.samples.vectors[k], cohort.samples.present[:, k]
+    familiarity = whitening.familiarity
+    plain, nearby, scores = np.full((3, len(present), len(cohort)), np.nan, np.float32)
     genuine = np.full(len(present), np.nan, np.float32)
+    holders, first = np.unique(cohort.owner[present], return_index=True)
+    plain[np.ix_(present, holders)] = vectors[present] @ vectors[present][first].T
     half = cohort.folds(2) == 0
     for scored in (half, ~half):
-        view = replace(whitening, basis=Whitening.fit(cohort.take(~scored), k).basis)
+        view = replace(whitening, basis=Whitening.fit(cohort.take(~scored), k, familiarity).basis)
         templates = Templates(cohort, k, view)
         rows = np.flatnonzero(present & scored[cohort.owner])
-        queries, own = templates.rows[rows], cohort.owner[rows]
-        nearby = queries @ templates.means[reference].T
-        crowded = crowding(np.where(own[:, None] == reference, -np.inf, nearby), view)
-        scores = person_scores(templates.rows @ queries.T, cohort, present, templates.share)
-        impostor[:, rows] = scores - crowded
-        impostor[own, rows] = np.nan
-        genuine[rows] = left_out_cosines(cohort, k, templates.weighted)[rows] - crowded
-    impostor[~holds] = np.nan
-    return impostor, genuine
+        queries = templates.rows[rows]
+        nearby[rows] = queries @ templates.means.T
+        cosines = templates.rows @ queries.T
+        scores[rows] = person_scores(cosines, cohort, present, templates.share, familiarity).T
+        genuine[rows] = left_out_cosines(cohort, k, templates.weighted)[rows]
+    for table in (plain, nearby, scores):
+        table[np.arange(len(present)), cohort.owner] = np.nan
+        table[:, cohort.held[:, k] == 0] = np.nan
+    near = nearby_people(cohort, k)
+    tables = map(fisher, (plain[:, near], nearby[:, near], scores[:, near]))
+    return Pairs(*tables, cohort.samples.quality[:, k], cohort.owner), fisher(genuine)
+
+
+def _vouched(cohort: People, present: Bools, trusted: Bools) -> Bools:
+    """The rows that speak for strangers. What a camera sent does so only for want of others."""
+    enough = len(np.unique(cohort.owner[present & trusted])) > FLOOR_GALLERY
+    return present & trusted if enough else present
+
+
+def _lasting(cohort: People, channels: Sequence[Channel], trusted: Bools) -> Bools:
+    """A channel lasts if its vectors never expire, and operators have enrolled people in it twice."""
+    faces = np.array([c.shows == "face" and not c.supporting for c in channels], bool)
+    ageless = np.array([channel.max_age is None for channel in channels], bool)
+    vouched = cohort.pool(np.add, (cohort.samples.present & trusted[:, None]).astype(np.float32))
+    return faces | (faces.any() & ageless & ((vouched > 1).sum(axis=0) >= MIN_HOLDERS))
 
 
 def _strength(genuine: Floats, log_quality: Floats) -> tuple[float, float]:
-    """The mean genuine score, and its slope against log quality as a share of that mean."""
+    """d′ at the usual quality, and the genuine scores' slope against log quality as a share."""
     mean = max(float(genuine.mean()), 0.01)
     spread = log_quality - log_quality.mean()
     slope = (spread @ genuine / mean + QUALITY_SLOPE_WEIGHT * QUALITY_SLOPE) / (
         spread @ spread + QUALITY_SLOPE_WEIGHT
     )
-    return min(mean, MAX_STRENGTH), float(np.clip(slope, 0, 1))
+    scatter = float((genuine - mean * slope * spread).var())
+    return min(mean / math.sqrt((1 + scatter) / 2), MAX_STRENGTH), float(np.clip(slope, 0, 1))
 
 
-def _correlation(impostors: dict[int, Floats], channels: int) -> Floats:
+def _correlation(impostors: dict[int, Floats], channels: Sequence[Channel]) -> Floats:
     """(K, K). Negative values are taken for noise, since they would inflate a fused score."""
-    result = np.eye(channels)
-    for a in impostors:
-        for b in (b for b in impostors if b > a):
-            both = ~np.isnan(impostors[a] + impostors[b])
-            first, second = impostors[a][both], impostors[b][both]
-            if len(first) >= 50 and first.std() > 0 and second.std() > 0:
-                result[a, b] = result[b, a] = max(np.corrcoef(first, second)[0, 1], 0)
+    faces = np.array([channel.shows == "face" for channel in channels], bool)
+    result = np.where(faces[:, None] == faces, ALIKE, 0)
+    np.fill_diagonal(result, 1)
+    for a, b in combinations(impostors, 2):
+        both = ~np.isnan(impostors[a] + impostors[b])
+        first, second = impostors[a][both], impostors[b][both]
+        if len(first) > 2 and first.std() > 0 and second.std() > 0:
+            seen = max(np.corrcoef(first, second)[0, 1], 0)
+            trust = len(first) / (len(first) + ALIKE_WORTH)
+            result[a, b] = result[b, a] = result[a, b] + trust * (seen - result[a, b])
     return result

@@ -19,8 +19,9 @@ class Probes(Rows):
     """K arrays of (Q, dim) to multiply raw exemplars by."""
     offsets: Floats
     """(Q, K) to subtract from those products."""
-    crowding: Floats
-    """(Q, K) how much the query resembles people in general."""
+    centre: Floats
+    spread: Floats
+    """(Q, K) of the scores that the query would get, were it a stranger."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Method(Protocol):
     """How much an identity's own tail mean and deviation count in Eq. 6. The paper has 1 and 1."""
     tail_limit: ClassVar[float]
     """Fused scores count in a tail only up to here, since a duplicate identity's have no bound."""
+    scale_worth: ClassVar[float]
+    """How far final scores can be taken for a normal's, as the `worth` of a curve's prior."""
     rows_per_entry: ClassVar[int]
     """How many of an identity's exemplars one index entry may stand for."""
     shortlist: ClassVar[int]

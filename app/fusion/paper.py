@@ -38,6 +38,7 @@ def divide_scores(total: Floats, scale: Floats) -> Floats:
 class Paper:
     tail_trust: ClassVar[tuple[float, float]] = (1.0, 1.0)
     tail_limit: ClassVar[float] = np.inf
+    scale_worth: ClassVar[float] = 0.5
     # Eq. 5 rests on one exemplar, and Eq. 7 can lift an identity from far down any one channel.
     rows_per_entry: ClassVar[int] = 1
     shortlist: ClassVar[int] = 512
@@ -70,15 +71,15 @@ class Paper:
 
     def probe(self, samples: Samples, own: Ints | None = None) -> Probes:
         weights = self.query_weights(samples.present, samples.quality)
-        none = np.zeros_like(weights)
-        means = none + np.nan_to_num(self.statistics.score_mean).astype(np.float32)
-        return Probes(samples, weights, samples.vectors, samples.vectors, means, none)
+        stats, none = self.statistics, np.zeros_like(weights)
+        centre = none + np.nan_to_num(stats.score_mean).astype(np.float32)
+        spread = none + np.where(stats.used, stats.score_std, 1).astype(np.float32)
+        return Probes(samples, weights, samples.vectors, samples.vectors, none, centre, spread)
 
     def evidence(self, probes: Probes, people: People, factors: Floats) -> list[Floats]:
         """Eq. 4: (R, Q) per channel."""
-        deviations = np.where(self.statistics.used, self.statistics.score_std, 1).tolist()
         return [
-            (exemplars @ probes.directions[k].T - probes.offsets[:, k]) / deviations[k]
+            (exemplars @ probes.directions[k].T - probes.centre[:, k]) / probes.spread[:, k]
             for k, exemplars in enumerate(people.samples.vectors)
         ]
 

@@ -19,7 +19,7 @@ Bools = NDArray[np.bool_]
 
 MIN_DEVIATION = 1e-6
 MIN_HOLDERS = 10
-"""With fewer identities behind it, a channel's deviation collapses and they win every query."""
+"""With fewer identities behind them, a gallery's statistics cannot stand by themselves."""
 
 
 class Rows:
@@ -51,6 +51,14 @@ class Samples(Rows):
             tuple(np.zeros((rows, dim), np.float32) for dim in dims),
             np.zeros((rows, len(dims)), bool),
             np.zeros((rows, len(dims)), np.float32),
+        )
+
+    @classmethod
+    def join(cls, *parts: "Samples") -> Self:
+        return cls(
+            tuple(map(np.concatenate, zip(*(part.vectors for part in parts), strict=True))),
+            np.concatenate([part.present for part in parts]),
+            np.concatenate([part.quality for part in parts]),
         )
 
     def __len__(self) -> int:

@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 
 from app.fusion.method import Method, Probes
-from app.fusion.samples import Floats, Ints, People, Rows, Samples
-from app.fusion.tails import TailPrior, Tails, calibrate
+from app.fusion.samples import Bools, Floats, Ints, People, Rows, Samples
+from app.fusion.tails import NORMAL_MEAN, NORMAL_STD, TailPrior, Tails, calibrate
 
 FOLDS = 4
+LEAST_PRIOR = 200
+"""A known tail counts as at least this many scores, so that a few cannot move a person's."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,8 @@ class Impostors:
         cohort = method.cohort
         self.method = method
         self.keys = cohort.keys[cohort.owner]
-        plain = replace(cohort.samples, quality=np.ones_like(cohort.samples.quality))
-        self.probes = method.probe(plain, self.keys)
+        whole = method.query_weights(cohort.samples.present, np.ones_like(cohort.samples.quality))
+        self.probes = replace(method.probe(cohort.samples, self.keys), weights=whole)
         self.folds = cohort.folds(FOLDS)[cohort.owner]
 
     def fuse(
@@ -82,15 +84,22 @@ class Scorer:
         prior = TailPrior.pool(Impostors(method).tails(method.cohort, prepared.factors, weights))
         return cls(method, prior) if prior else None
 
+    @classmethod
+    def on_normal_scale(cls, method: Method) -> Self:
+        """For a method whose fused scores are standard normal, so that the usual tail is known."""
+        count = max(len(method.cohort.samples), LEAST_PRIOR)
+        return cls(method, TailPrior(NORMAL_MEAN, NORMAL_STD, count))
+
     @cached_property
     def impostors(self) -> Impostors:
         return Impostors(self.method)
 
     @cached_property
     def usual_weights(self) -> Floats:
-        """(K,) those of a query that has every channel, at full quality."""
+        """(K,) the shares of a query that has every channel, at full quality."""
         whole = np.ones((1, len(self.method.statistics.used)), np.float32)
-        return self.method.query_weights(whole > 0, whole)[0]
+        weights = self.method.query_weights(whole > 0, whole)[0]
+        return weights / (weights.sum() or 1)
 
     def profile(self, people: People, factors: Floats, dprime: Floats, weights: Floats) -> Profiles:
         """Fit these people's tails, at a cost that does not depend on the gallery's size."""
@@ -103,6 +112,26 @@ class Scorer:
         evidence = self.method.evidence(probes, people, fitted.factors)
         fused = self.method.fuse(evidence, people, profiles.weights, probes.weights)
         return calibrate(fused, profiles.tail_mean, profiles.tail_std)
+
+    def score_views(self, probes: Probes, fitted: Fitted) -> Floats:
+        """(1 + K, N, Q) final scores: with all of a query's channels, then with each alone."""
+        people, profiles = fitted.people, fitted.profiles
+        evidence = self.method.evidence(probes, people, fitted.factors)
+        fused = (
+            self.method.fuse(evidence, people, profiles.weights, view)
+            for view in _views(probes.weights)
+        )
+        return np.array([calibrate(each, profiles.tail_mean, profiles.tail_std) for each in fused])
+
+    def score_pairs(self, queries: Samples, others: Samples, channels: Bools) -> Floats:
+        """(R, Q) final scores in these channels, with each of `others` as a person of usual profile."""
+        rows = np.arange(len(others))
+        people, probes = People(others, np.ones_like(rows), rows), self.method.probe(queries)
+        evidence = self.method.evidence(probes, people, self.method.prepare(people).factors)
+        fused = self.method.fuse(
+            evidence, people, np.ones_like(others.quality), probes.weights * channels
+        )
+        return (fused - self.prior.mean) / self.prior.std
 
     def score_exemplars(self, queries: Samples, fitted: Fitted) -> Floats:
         """(R, Q) final scores of each exemplar alone under its identity's profile."""
@@ -134,8 +163,13 @@ class Scorer:
             mean[:, fold], std[:, fold] = self.prior.shrink(rest, trust)
         mean, std = mean[:, impostors.folds], std[:, impostors.folds]
 
-        views = (impostors.probes.weights * one for one in np.eye(len(evidence), dtype=np.float32))
+        _, *views = _views(impostors.probes.weights)
         alone = [impostors.fuse(evidence, people, weights, view) for view in views]
         best = np.array([((scores - mean) / std).max(axis=0) for scores in (fused, *alone)])
         profiles = Profiles(dprime, weights, *self.prior.shrink(tails, trust))
         return Fitted(people, prepared.factors, profiles), best
+
+
+def _views(weights: Floats) -> list[Floats]:
+    """Queries' (Q, K) weights as they are, then with each channel alone."""
+    return [weights, *(weights * one for one in np.eye(weights.shape[1], dtype=np.float32))]

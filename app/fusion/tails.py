@@ -8,6 +8,11 @@ import numpy as np
 from app.fusion.samples import MIN_DEVIATION, Floats, Ints
 
 MIN_SCORES = 20
+NORMAL_MEAN, NORMAL_STD = 1.755, 0.411
+"""Of a standard normal above its 0.9 quantile: what Eq. 7 makes of a fused score on that scale."""
+ORDINARY = 2.33
+"""One stranger in a hundred reaches this deviate."""
+ORDINARY_SCORE = (ORDINARY - NORMAL_MEAN) / NORMAL_STD
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Tails:
     @classmethod
     def of(cls, impostors: Floats, least: int = MIN_SCORES) -> Self:
         """From (N, Q) scores."""
+        if not impostors.shape[1]:
+            impostors = np.full((len(impostors), 1), -np.inf)
         columns = impostors.shape[1]
         count = np.isfinite(impostors).sum(axis=1)
         width = min(columns, columns // 10 + 2)

@@ -1,14 +1,12 @@
 """One channel's score of a query against a person, in the `default` method."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from app.fusion.samples import Bools, Floats, People
 from app.fusion.whitening import Whitening, normalise
 
 ONE_EXEMPLAR = 0.9
 """The worth of a match with one exemplar, against a match with the average of them all."""
-NEIGHBOURS = 10
 MIN_QUALITY = 0.05
 
 
@@ -33,50 +31,16 @@ def left_out_cosines(people: People, channel: int, weighted: Floats) -> Floats:
     return np.where(paired, cosines, np.nan)
 
 
-def person_scores(cosines: Floats, people: People, present: Bools, share: Floats) -> Floats:
+def person_scores(
+    cosines: Floats, people: People, present: Bools, share: Floats, familiarity: float
+) -> Floats:
     """(N, Q) from whitened (R, Q) cosines, which are overwritten.
 
     The average is less noisy than any exemplar. One exemplar can still win, because the average
-    of a person in five outfits resembles none of them.
+    of a person in five outfits resembles none of them. An unfamiliar view keeps to the best
+    exemplar, as floors and reference curves do.
     """
     average = people.pool(np.add, cosines * share[:, None])
     cosines[~present] = -1
-    return np.maximum(average, ONE_EXEMPLAR * people.pool(np.maximum, cosines))
-
-
-def crowding(cosines: Floats, view: Whitening) -> Floats:
-    """(Q,) how much each query resembles people in general, from (Q, N) cosines with averages.
-
-    Blurred faces and common clothes are close to many people. This is the mean of the nearest
-    few, after the very nearest, who may be the person. Entries of −inf are left out.
-    """
-    count = min(NEIGHBOURS, max(cosines.shape[1] // 3, 1))
-    nearest = np.sort(cosines, axis=1)[:, -count - 1 : -1]
-    return view.familiarity * nearest.mean(axis=1)
-
-
-def fit_curve(impostors: Floats, holders: int) -> Floats:
-    """(2, 6) knots of a rising line that maps impostor scores to a standard normal's.
-
-    Channels differ in their tails: clothes have lookalikes far out, faces few. On this scale a
-    score of 3 is equally rare in each. Few people give a noisy tail, so the bend grows with them.
-    """
-    top = float(np.clip(ndtri(1 - min(30 / len(impostors), 0.5)), 2.3, 3.3))
-    normal = np.array([-1, 1, 2, top])
-    observed = np.quantile(impostors, ndtr(normal))
-    straight = observed[0] + (observed[1] - observed[0]) * (normal + 1) / 2
-    bend = holders / (holders + 50)
-    steps = np.maximum(np.diff(bend * observed + (1 - bend) * straight), 1e-3)
-    scores = observed[0] + np.cumsum([0, *steps])
-    # Outer knots beyond any cosine carry the end slopes on.
-    slopes = np.diff(normal) / steps
-    return np.array(
-        [
-            [scores[0] - 4, *scores, scores[-1] + 4],
-            [normal[0] - 4 * slopes[0], *normal, normal[-1] + 4 * slopes[-1]],
-        ]
-    )
-
-
-def apply_curve(curve: Floats, scores: Floats) -> Floats:
-    return np.interp(scores, curve[0], curve[1]).astype(np.float32)
+    best = people.pool(np.maximum, cosines)
+    return best + familiarity * (np.maximum(average, ONE_EXEMPLAR * best) - best)

@@ -1,51 +1,57 @@
-"""From strangers' best scores to the threshold that lets in a chosen share of them."""
+"""From a target rate to a threshold, for any number of people and any mix of channels.
 
-import math
+If scores were all that the method takes them for, the best of n strangers' would be the best of n
+standard normals. A best score's *rarity* is its deviate under that law, so it is a standard normal
+at any n. A curve of the rarities that strangers really reach puts the law right.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import gumbel_r
+from numpy.typing import ArrayLike
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
+from app.fusion.curves import DEVIATES, score_at
 from app.fusion.samples import Floats
+from app.fusion.tails import NORMAL_MEAN, NORMAL_STD
 
-MIN_STRANGERS = 10
-MARGIN = 0.4
-"""Standard errors added to the estimate."""
-UNLIKELY = 0.05
-"""A score is no stranger's if all of them together have only this chance of reaching it."""
+FARTHEST = 30
+"""Beyond this deviate, a tail's share is lost in rounding."""
 
 
-def threshold_for(best_scores: Floats, fpir: float, people: int) -> float | None:
-    """From the scores of samples of about this many people. None if there are too few.
+@dataclass(frozen=True)
+class Thresholds:
+    curves: Floats
+    """(1 + K, knots) of rarities: with all channels, then with each alone."""
+    infrared: Floats | None
+    """The same, known only from infrared non-members."""
+    strangers: int
+    """How many strangers, or stand-ins for them, these rest on."""
+    set_aside: int
+    """Non-members that score as only an enrolled person would."""
 
-    A plain quantile rests on a handful of scores, or on none. The best of many scores follows a
-    Gumbel law, so all of them can inform the fit, which then gets a margin for its own error.
-    """
-    scores: Floats = best_scores[np.isfinite(best_scores)].astype(np.float64)
-    if len(scores) < MIN_STRANGERS:
-        return None
-    scores = _without_twins(scores)
-    # Chow's frequency factor for the Gumbel law, and the standard error that goes with it.
-    factor = (gumbel_r.isf(fpir) - np.euler_gamma) * math.sqrt(6) / math.pi
-    # One person's samples score alike, and exemplars meet in both directions.
-    independent = min(len(scores) / 2, people)
-    error = math.sqrt((1 + 1.14 * factor + 1.1 * factor**2) / independent)
-    fitted = float(scores.mean() + (factor + MARGIN * error) * scores.std())
-    enough = supported_fpir(len(scores)) <= fpir
-    return max(fitted, float(np.quantile(scores, 1 - fpir))) if enough else fitted
+    def at(self, fpir: float, people: int, leaning: Floats, infrared: bool = False) -> float:
+        """`leaning` is (K,): how far a pair rests on each channel alone, from 0 to 1."""
+        curves = self.infrared if infrared and self.infrared is not None else self.curves
+        curve = curves[0] + leaning @ (curves[1:] - curves[0])
+        rarity = min(float(score_at(curve, -ndtri(fpir))), FARTHEST)
+        return float((ndtri_exp(log_ndtr(rarity) / people) - NORMAL_MEAN) / NORMAL_STD)
 
 
-def supported_fpir(strangers: int) -> float:
+def rarity_of(best_scores: Floats, people: ArrayLike) -> Floats:
+    """NaN where there was no score."""
+    deviates = np.clip(NORMAL_MEAN + NORMAL_STD * best_scores.astype(float), -FARTHEST, FARTHEST)
+    rarities = ndtri_exp(log_ndtr(deviates) * np.maximum(people, 1))
+    return np.where(np.isfinite(best_scores), rarities, np.nan)
+
+
+def loosened(curve: Floats, times: float) -> Floats:
+    """The curve whose thresholds let in this many times as many strangers."""
+    # In odds, which agree with rates in the tail and stay below certainty elsewhere.
+    odds = times * ndtr(-DEVIATES) / ndtr(DEVIATES)
+    return score_at(curve, -ndtri(odds / (1 + odds)))
+
+
+def supported_fpir(strangers: int) -> float | None:
     """The rate that this many trials without a false accept would vouch for, at 95% confidence."""
-    return min(3 / strangers, 1.0) if strangers else 1.0
-
-
-def _without_twins(scores: Floats) -> Floats:
-    """Drop the scores that come from one person who is enrolled under two identities.
-
-    Left in, they would lift the threshold above everyone's true matches.
-    """
-    low, high = np.quantile(scores, [0.2, 0.8])
-    scale = (high - low) / (gumbel_r.ppf(0.8) - gumbel_r.ppf(0.2))
-    return scores[
-        scores <= high + scale * (gumbel_r.isf(UNLIKELY / len(scores)) - gumbel_r.ppf(0.8))
-    ]
+    return min(3 / strangers, 1.0) if strangers else None

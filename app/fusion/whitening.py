@@ -5,11 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from app.fusion.samples import MIN_HOLDERS, Floats, People
+from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People
+from models.pool import FLOOR_GALLERY
 
 RANK = 128
 """Directions of within-person change that are damped. The rest are too faint to matter."""
-HALF_FAMILIAR = 50
+FAMILIAR = 150
+"""This many people, with one exemplar each, know as much of strangers as the network does."""
 
 
 def normalise(vectors: Floats) -> tuple[Floats, Floats]:
@@ -17,6 +19,12 @@ def normalise(vectors: Floats) -> tuple[Floats, Floats]:
     length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     factor = np.divide(1, length, out=np.zeros_like(length), where=length > 1e-6)
     return vectors * factor[:, None], factor
+
+
+def familiarity_of(held: Ints) -> float:
+    """From (N,) counts of exemplars. It is 0 in a gallery of the size that floors are stated for."""
+    people = int((held > 0).sum())
+    return min(max(people - FLOOR_GALLERY, 0) * int(held.sum()) / FAMILIAR**2, 1.0)
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,10 @@ class Whitening:
     basis: Floats
     """(dim, rank). The map is I − BBᵀ, which is its own transpose."""
     familiarity: float
-    """0..1: how far the gallery stands for people in general. It scales centre and crowding."""
+    """0..1: how far the gallery stands for people in general. At 0 the view changes nothing."""
 
     @classmethod
-    def fit(cls, people: People, channel: int) -> Self:
+    def fit(cls, people: People, channel: int, familiarity: float) -> Self:
         vectors, held = people.samples.vectors[channel], people.held[:, channel]
         present, dim = people.samples.present[:, channel], vectors.shape[1]
         centre = vectors.sum(axis=0) / max(int(held.sum()), 1)
@@ -40,17 +48,15 @@ class Whitening:
         energy = float((changes**2).sum())
         # Half the usual count, since held-out scores come from a fit on half of the people.
         if (held > 1).sum() < MIN_HOLDERS // 2 or energy < 1e-9:
-            # A few single photos know less about strangers than the model's own cosine does.
-            holders = int((held > 0).sum())
-            familiarity = holders**2 / (holders**2 + HALF_FAMILIAR**2)
             return cls(centre * familiarity, np.zeros((dim, 0), np.float32), familiarity)
 
         directions, variances = _principal(changes)
         # Few samples make a few directions look dominant, so trust grows with their number.
         freedom = np.maximum(held - 1, 0).sum()
-        trust = freedom / (freedom + dim / 2)
+        trust = familiarity * freedom / (freedom + dim / 2)
         gain = 1 / np.sqrt(1 + trust * variances * dim / energy)
-        return cls(centre, (directions * np.sqrt(1 - gain)).astype(np.float32), 1.0)
+        basis = (directions * np.sqrt(1 - gain)).astype(np.float32)
+        return cls(centre * familiarity, basis, familiarity)
 
     def damp(self, vectors: Floats) -> Floats:
         return vectors - (vectors @ self.basis) @ self.basis.T

@@ -2,51 +2,57 @@
 
 import numpy as np
 
-from app.fusion.samples import Samples
-from app.gallery.comparison import Comparison
+from app.fusion.samples import Bools, Samples
+from app.fusion.tails import ORDINARY_SCORE
 from app.gallery.decide import Decider
 from app.gallery.rules import CLEAR
 from app.gallery.types import Caution
 
-UNLIKE = 0.5
-"""A sample that scores under this multiple of the threshold is unlike the person."""
 EXEMPLARS_CHECKED = 5
+EXEMPLARS_COMPARED = 32
 
 
-def on_sample(decider: Decider, identity_id: str, query: Samples) -> list[Caution]:
+def on_samples(decider: Decider, identity_id: str, queries: Samples) -> list[list[Caution]]:
+    """For samples that are to be enrolled together."""
     person = decider.roster.person_of.get(identity_id)
-    cautions = _lookalikes(decider, person, query)
-    if person is not None and _unlike(decider, person, query):
-        cautions.append(Caution("unlike_self"))
-    return cautions
+    odd = _odd_ones(decider, queries, _trusted(decider, person))
+    return [
+        ([Caution("looks_like_other", other)] if other else [])
+        + ([Caution("unlike_self")] if unlike else [])
+        for other, unlike in zip(_lookalikes(decider, person, queries), odd.tolist(), strict=True)
+    ]
 
 
 def on_identity(decider: Decider, identity_id: str) -> list[Caution]:
-    roster = decider.roster
-    person = roster.person_of.get(identity_id)
-    if person is None:
-        return [Caution("weakly_enrolled")]
-    slots = np.array(roster.slots[person])
-    trusted = roster.samples.take(slots[roster.trusted[slots]])
+    person = decider.roster.person_of.get(identity_id)
+    trusted = _trusted(decider, person)
     clear = (trusted.quality[:, decider.rules.identifying] >= CLEAR).any(axis=1)
     weak = [Caution("weakly_enrolled")] if clear.sum() < 2 else []
-    return weak + _lookalikes(decider, person, trusted.take(slice(EXEMPLARS_CHECKED)))
+    others = dict.fromkeys(_lookalikes(decider, person, trusted.take(slice(EXEMPLARS_CHECKED))))
+    return weak + [Caution("looks_like_other", other) for other in others if other]
 
 
-def _lookalikes(decider: Decider, person: int | None, queries: Samples) -> list[Caution]:
-    """Who else these samples would be accepted as."""
+def _trusted(decider: Decider, person: int | None) -> Samples:
+    roster = decider.roster
+    slots = np.array([] if person is None else roster.slots[person], np.int64)
+    return roster.samples.take(slots[roster.trusted[slots]][:EXEMPLARS_COMPARED])
+
+
+def _lookalikes(decider: Decider, person: int | None, queries: Samples) -> list[str | None]:
+    """Who else each sample would be accepted as."""
     own = [] if person is None else [person]
     decisions = decider.decide(queries, ["rgb"] * len(queries), [own] * len(queries))
-    others = dict.fromkeys(each.matched for each in decisions if each.accepted)
-    return [Caution("looks_like_other", other) for other in others]
+    return [each.matched for each in decisions]
 
 
-def _unlike(decider: Decider, person: int, query: Samples) -> bool:
-    roster, live, rules = decider.roster, decider.live, decider.rules
-    if live.scorer:
-        own = Comparison(roster, live, person, query, live.method.probe(query))
-        # New clothes lower the fused score, so the face alone may also speak for the person.
-        best = max(own.score_of(rules.identifying), own.score_of(rules.anchors))
-        return -np.inf < best < UNLIKE * live.thresholds.usual
-    margins = Comparison(roster, live, person, query).trusted_cosines - rules.floors(1)
-    return bool(np.fmax.reduce(margins) < 0)
+def _odd_ones(decider: Decider, queries: Samples, stored: Samples) -> Bools:
+    """Those that are unlike most of the person's other samples. Two wrong ones are like each other."""
+    rules, scorer = decider.rules, decider.live.scorer
+    everything = Samples.join(queries.take(slice(EXEMPLARS_COMPARED)), stored)
+    # A face speaks for itself. Clothes change, and colleagues share them.
+    faces = scorer.score_pairs(queries, everything, rules.faces)
+    scores = np.where(
+        np.isfinite(faces), faces, scorer.score_pairs(queries, everything, rules.identifying)
+    )
+    np.fill_diagonal(scores[: min(len(queries), EXEMPLARS_COMPARED)], -np.inf)
+    return 2 * (scores >= ORDINARY_SCORE).sum(axis=0) < np.isfinite(scores).sum(axis=0)

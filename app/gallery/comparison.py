@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from app.fusion.method import Probes
-from app.fusion.samples import Bools, Floats, People, Samples
+from app.fusion.samples import Bools, Floats, People
 from app.fusion.scorer import Fitted
 from app.fusion.tails import calibrate
 from app.gallery.live import Live
@@ -17,67 +17,58 @@ from app.gallery.types import Candidate, ChannelMatch
 
 @dataclass
 class Comparison:
-    """Raw cosines need only the query. All that is fused needs a calibrated search's `probe`."""
-
     roster: Roster
     live: Live
     person: int
-    query: Samples
-    probe: Probes | None = None
-    score: float = np.nan
-    lead: float = np.nan
-    """Over the next candidate."""
-    threshold: float = np.nan
+    probe: Probes
+    infrared: bool
+    fpir: float
+    """The rate that this sighting is held to."""
+    score: float
+    next_score: float
+    """That of the next candidate."""
 
     def __post_init__(self) -> None:
         self.slots = np.array(self.roster.slots[self.person])
         self.trusted = self.roster.trusted[self.slots]
-        self.cosines = self.roster.samples.take(self.slots).cosines(self.query)[:, 0]
+        self.cosines = self.roster.samples.take(self.slots).cosines(self.probe.samples)[:, 0]
         """(rows, K), NaN where either side lacks the channel."""
+        held = self.roster.held[self.person] > 0
+        self.weights = self.live.profiles.weights[self.person] * self.probe.weights[0] * held
+        """(K,) above 0 in the channels that the score rests on."""
+
+    @cached_property
+    def quality(self) -> Floats:
+        """(K,) the sighting's, which is 0 in a channel that it lacks."""
+        return self.probe.samples.quality[0]
 
     @cached_property
     def trusted_cosines(self) -> Floats:
         """(K,) the best cosine with a trusted exemplar, or NaN."""
         return np.fmax.reduce(self.cosines[self.trusted], axis=0, initial=np.nan)
 
-    @property
-    def weights(self) -> Floats:
-        """(K,) the query's."""
-        assert self.probe is not None
-        return self.probe.weights[0]
+    @cached_property
+    def trusted_channels(self) -> Bools:
+        """(K,) those in which an operator has vouched for the person."""
+        return self.roster.samples.present[self.slots[self.trusted]].any(axis=0)
+
+    @cached_property
+    def threshold(self) -> float:
+        return self.threshold_of(self.weights > 0, self.fpir)
+
+    def threshold_of(self, channels: Bools, fpir: float) -> float:
+        """For the score from these channels, as far as this sighting and person share them."""
+        asked = self.probe.weights[0] > 0
+        return self.live.threshold(self.roster, asked, self.weights * channels, fpir, self.infrared)
 
     def bar(self, multiple: float) -> float:
         """A multiple of the threshold, kept in order where the threshold is small or negative."""
         return self.threshold + (multiple - 1) * max(self.threshold, 1)
 
     def candidate(self) -> Candidate:
-        weights = self.live.profiles.weights[self.person] * self.weights
-        row, cosines = self.live.method.explain(self.cosines, weights)
-        return self._candidate(self.score, row, cosines, weights)
-
-    def by_channel(self, channel: int) -> Candidate:
-        """The candidate as one channel's best raw cosine has it."""
-        row = int(np.fmax(self.cosines[:, channel], -np.inf).argmax())
-        weights = (np.arange(len(self.roster.channels)) == channel).astype(float)
-        score = min(float(self.cosines[row, channel]), 1.0)
-        return self._candidate(score, row, self.cosines[row], weights)
-
-    def score_of(self, channels: Bools, trusted_only: bool = False) -> float:
-        """The score from some channels alone, or −inf if they share none."""
-        if trusted_only and not self.trusted.any():
-            return -np.inf
-        fitted, evidence = self._by_trusted if trusted_only else self._by_all
-        profiles, weights = fitted.profiles, self.weights[None] * channels
-        fused = self.live.method.fuse(evidence, fitted.people, profiles.weights, weights)
-        return calibrate(fused, profiles.tail_mean, profiles.tail_std).item()
-
-    def contradicted_by(self, channel: int) -> bool:
-        if np.isnan(self.trusted_cosines[channel]) or not self.weights[channel]:
-            return False
-        return self.live.method.contradicts(self._by_trusted[1], channel)
-
-    def _candidate(self, score: float, row: int, cosines: Floats, weights: Floats) -> Candidate:
-        roster, weights = self.roster, np.where(np.isnan(cosines), 0, weights)
+        roster = self.roster
+        row, cosines = self.live.method.explain(self.cosines, self.weights)
+        weights = np.where(np.isnan(cosines), 0, self.weights)
         shares = (weights / weights.sum()).tolist()
         channels = {
             name: ChannelMatch(min(cosine, 1.0), share)
@@ -85,7 +76,23 @@ class Comparison:
             if not math.isnan(cosine)
         }
         exemplar_id = roster.exemplar_ids[self.slots[row]]
-        return Candidate(roster.identity_ids[self.person], score, exemplar_id, channels)
+        return Candidate(roster.identity_ids[self.person], self.score, exemplar_id, channels)
+
+    def score_of(self, channels: Bools, trusted_only: bool = False) -> float:
+        """The score from some channels alone, or −inf if they share none."""
+        if trusted_only and not self.trusted.any():
+            return -np.inf
+        if (not trusted_only or self.trusted.all()) and not self.weights[~channels].any():
+            return self.score
+        fitted, evidence = self._by_trusted if trusted_only else self._by_all
+        profiles, weights = fitted.profiles, self.probe.weights * channels
+        fused = self.live.method.fuse(evidence, fitted.people, profiles.weights, weights)
+        return calibrate(fused, profiles.tail_mean, profiles.tail_std).item()
+
+    def contradicted_by(self, channel: int) -> bool:
+        if not (self.trusted_channels[channel] and self.weights[channel]):
+            return False
+        return self.live.method.contradicts(self._by_trusted[1], channel)
 
     @cached_property
     def _by_all(self) -> tuple[Fitted, list[Floats]]:
@@ -102,5 +109,4 @@ class Comparison:
         return self._with_evidence(replace(fitted, people=people, factors=factors))
 
     def _with_evidence(self, fitted: Fitted) -> tuple[Fitted, list[Floats]]:
-        assert self.probe is not None
         return fitted, self.live.method.evidence(self.probe, fitted.people, fitted.factors)

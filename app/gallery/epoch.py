@@ -7,45 +7,26 @@ import io
 import json
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import astuple, dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
 from app.fusion.default_fit import DefaultStatistics
 from app.fusion.paper import PaperStatistics
-from app.fusion.samples import Floats, Ints
+from app.fusion.reference import Reference
+from app.fusion.samples import Ints
 from app.fusion.scorer import Profiles
+from app.fusion.strangers import Strangers
 from app.fusion.tails import TailPrior
+from app.fusion.threshold import Thresholds
 from app.fusion.whitening import Whitening
+from app.gallery.traffic import Traffic
 from app.gallery.types import Policy
 from models.pool import Channel
 
-FORMAT = 1
+FORMAT = 2
 """Raise this whenever stored numbers change their meaning. An old epoch is then rebuilt."""
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    usual: float
-    alone: Floats
-    """(K,) for a query that has only this channel. Never below `usual`."""
-    infrared: float | None
-    """Known only from infrared non-members."""
-    strangers: int
-    """How many stand-ins for strangers these rest on."""
-
-
-@dataclass(frozen=True)
-class Fit:
-    """What a gallery that is large enough knows about itself."""
-
-    statistics: PaperStatistics | DefaultStatistics
-    prior: TailPrior
-    thresholds: Thresholds
-    cohort: Ints
-    """The marks of the exemplars that the statistics came from."""
-    profiles: Profiles
 
 
 @dataclass(frozen=True)
@@ -56,11 +37,17 @@ class Epoch:
     """(N,) the identities, sorted, in the order of the profiles."""
     digests: Ints
     """(N,) which exemplars each had. A profile holds only while they are the same."""
+    profiles: Profiles
     holders: Ints
     non_members: int
     """A digest of the non-members."""
-    calibration: Fit | None
-    """None while the gallery is too small."""
+    cohort: Ints
+    """The marks of the exemplars that the statistics came from."""
+    statistics: PaperStatistics | DefaultStatistics
+    prior: TailPrior
+    traffic: Traffic
+    """Handed on from one epoch to the next, since nothing else keeps it."""
+    thresholds: Thresholds
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {}
@@ -84,13 +71,16 @@ class Epoch:
 
 def recipe(channels: Sequence[Channel], policy: Policy) -> str:
     """Everything besides the gallery that an epoch depends on."""
-    kept = ("name", "dim", "fingerprint", "supporting", "floor")
-    pool = [[getattr(channel, key) for key in kept] for channel in channels]
+    kept = ("name", "dim", "fingerprint", "supporting", "floor", "floor_rise", "max_age", "shows")
+    pool = [
+        [*(getattr(channel, key) for key in kept), channel.curve and astuple(channel.curve)]
+        for channel in channels
+    ]
     return json.dumps([policy.method, policy.target_fpir, pool], default=float)
 
 
-_PARTS = (Epoch, Thresholds, Profiles, TailPrior, PaperStatistics, DefaultStatistics, Whitening)
-_STORED_AS: dict[type, str] = {part: part.__name__ for part in _PARTS} | {Fit: "Calibration"}
+_STATISTICS = (PaperStatistics, DefaultStatistics, Whitening, Strangers, Reference)
+_PARTS = {k.__name__: k for k in (Epoch, Profiles, TailPrior, Traffic, Thresholds, *_STATISTICS)}
 
 
 def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
@@ -103,7 +93,7 @@ def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
         return [_flatten(each, arrays) for each in value]
     if is_dataclass(value):
         parts = {each.name: _flatten(getattr(value, each.name), arrays) for each in fields(value)}
-        return {"type": _STORED_AS[type(value)], "fields": parts}
+        return {"type": type(value).__name__, "fields": parts}
     return value
 
 
@@ -114,5 +104,5 @@ def _rebuild(outline: Any, arrays: Any) -> Any:
         return outline
     if "array" in outline:
         return arrays[outline["array"]]
-    part = {name: each for each, name in _STORED_AS.items()}[outline["type"]]
+    part = _PARTS[outline["type"]]
     return part(**{name: _rebuild(each, arrays) for name, each in outline["fields"].items()})

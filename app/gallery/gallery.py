@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from numbers import Integral
@@ -15,15 +16,19 @@ from threadpoolctl import threadpool_limits
 from app.fusion.method import Prepared
 from app.fusion.samples import Ints, People, Samples
 from app.gallery import cautions, status
-from app.gallery.build import NonMembers, build_epoch
+from app.gallery.admission import same_sighting
+from app.gallery.build import build_epoch
 from app.gallery.decide import Decider, one_per_identity
 from app.gallery.epoch import Epoch, recipe
 from app.gallery.index import use_gpu
 from app.gallery.intake import samples_of
 from app.gallery.live import Live
+from app.gallery.rehearsal import NonMembers
 from app.gallery.roster import Roster, Snapshot
-from app.gallery.rules import Rules, same_sighting
+from app.gallery.rules import Rules
+from app.gallery.traffic import News, Traffic
 from app.gallery.types import (
+    Admission,
     Caution,
     Decision,
     Denial,
@@ -33,6 +38,7 @@ from app.gallery.types import (
     Staleness,
     Summary,
 )
+from app.gallery.witness import Witness
 from models.errors import BadValue, expect
 from models.pool import Channel
 from models.sample import Sighting
@@ -60,7 +66,10 @@ class Gallery:
         expect(len(set(names)) == len(names), "channels", "named differently", names)
         self.set_non_members([])
         self.set_denials([])
-        empty = self.build_epoch()
+        self._witness = Witness()
+        self._unfitted = False
+        """People were loaded, and the live epoch has yet to meet them."""
+        empty = self._build(Traffic.empty(len(self.channels)), News())
         self._live = Live(empty, self._cohort(empty), 0, self._gpu)
 
     def load(self, exemplars: Iterable[Exemplar], count: int) -> None:
@@ -80,14 +89,14 @@ class Gallery:
                 raise BadValue("not_empty", "load() needs an empty gallery; use apply() here.")
             self._roster = roster
             self._live.changed.update(roster.everyone().tolist())
+            self._unfitted = True
 
     def apply(self, added: Sequence[Exemplar] = (), removed: Iterable[str] = ()) -> None:
         """Change the gallery, and refit those whom it touches. A known exemplar id is replaced."""
         ids = [removed] if isinstance(removed, str) else removed
         with self._lock:
             touched, gone = self._roster.change(added, ids)
-            calibration = self._live.epoch.calibration
-            if calibration and self._live.scorer and np.isin(gone, calibration.cohort).any():
+            if np.isin(gone, self._live.epoch.cohort).any():
                 self._live.set_cohort(self._cohort(self._live.epoch))
             self._update(self._live, touched)
 
@@ -101,11 +110,13 @@ class Gallery:
 
     def staleness(self) -> Staleness:
         with self._lock:
-            return status.staleness(self._roster, self._live, self._non_members)
+            return status.staleness(self._roster, self._live, self._non_members, self._witness.news)
 
     def build_epoch(self) -> Epoch:
         """Slow. Searches and changes go on meanwhile."""
-        return build_epoch(self._roster, self._lock, self._rules, self._non_members)
+        with self._lock:
+            traffic, news = self._live.epoch.traffic, self._witness.take()
+        return self._build(traffic, news)
 
     def fits(self, epoch: Epoch) -> bool:
         return epoch.recipe == recipe(self.channels, self.policy)
@@ -129,7 +140,7 @@ class Gallery:
             if len((remaining := self._cohort(epoch)).samples) < len(cohort.samples):
                 live.set_cohort(remaining)
             self._update(live, self._changed_since(seen))
-            self._live = live
+            self._live, self._unfitted = live, False
 
     def refresh(self) -> None:
         self.install(self.build_epoch())
@@ -140,25 +151,38 @@ class Gallery:
         top_k: int = 3,
         same_frame: bool = False,
         exhaustive: bool = False,
+        target_fpir: float | None = None,
+        sources: Sequence[str | None] = (),
     ) -> list[Decision]:
-        """`same_frame` gives an identity to at most one of them. `exhaustive` skips the indexes."""
+        """`same_frame` gives an identity to at most one of them. `exhaustive` skips the indexes.
+
+        `target_fpir` may be stricter than the policy's. `sources` name who sent each sighting, such
+        as a camera: the scores of those that have one help to set the next epoch's thresholds.
+        """
         expect(isinstance(top_k, Integral) and top_k > 0, "top_k", "a whole number above 0", top_k)
+        expect(
+            len(sources) in (0, len(sightings)), "sources", "one for each sighting", len(sources)
+        )
         queries = samples_of(self._roster.channels, sightings)
         modalities = [sighting.modality for sighting in sightings]
         with self._lock:
-            denied = self._denied(queries)
-            decisions = self._decider(top_k).decide(queries, modalities, denied, exhaustive)
+            denied, decider = self._denied(queries), self._decider(top_k, target_fpir)
+            decisions = decider.decide(queries, modalities, denied, sources, exhaustive)
+        decisions = [
+            _as_denied(decision) if barred and not decision.accepted else decision
+            for decision, barred in zip(decisions, denied, strict=True)
+        ]
         return one_per_identity(decisions) if same_frame else decisions
 
     def profile(self, identity_id: str) -> Profile | None:
         with self._lock:
-            person, scorer = self._roster.person_of.get(identity_id), self._live.scorer
+            person, live = self._roster.person_of.get(identity_id), self._fitted()
             if person is None:
                 return None
-            if scorer is None:
-                return Profile({}, {}, None, None)
-            own = self._live.profiles.take(np.array([person]))
-        weights = own.weights[0] * scorer.usual_weights
+            own, in_use = live.profiles.take(np.array([person])), live.in_use(self._roster)
+        if not in_use[self._rules.identifying].any():
+            return Profile({}, {}, None, None)
+        weights = own.weights[0] * live.scorer.usual_weights * in_use
         used = {name: k for k, name in enumerate(self._roster.channels) if weights[k] > 0}
         return Profile(
             {name: float(own.dprime[0, k]) for name, k in used.items()},
@@ -173,9 +197,15 @@ class Gallery:
 
     def cautions(self, identity_id: str, sighting: Sighting) -> list[Caution]:
         """What is odd about enrolling this sample under this identity, which may be new."""
-        query = samples_of(self._roster.channels, [sighting])
+        return self.cautions_together(identity_id, [sighting])[0]
+
+    def cautions_together(
+        self, identity_id: str, sightings: Sequence[Sighting]
+    ) -> list[list[Caution]]:
+        """The same for each of several samples, which are also compared with each other."""
+        queries = samples_of(self._roster.channels, sightings)
         with self._lock:
-            return cautions.on_sample(self._decider(), identity_id, query)
+            return cautions.on_samples(self._decider(), identity_id, queries)
 
     def identity_cautions(self, identity_id: str) -> list[Caution]:
         with self._lock:
@@ -184,7 +214,7 @@ class Gallery:
     def _take_in(self, live: Live, persons: Ints) -> None:
         """Bring an epoch that is not yet live up to date with these people, a block at a time."""
         # At start no searches need the other core, so it prepares one block ahead.
-        ahead = 0 if self._live.scorer else 1
+        ahead = 1 if self._unfitted else 0
         waiting: deque[tuple[Ints, Snapshot, Future[Prepared | None]]] = deque()
         with ThreadPoolExecutor(1) as helper:
             for block in self._roster.blocks(persons):
@@ -197,12 +227,22 @@ class Gallery:
         for block, snapshot, prepared in waiting:
             live.update(block, snapshot, prepared.result())
 
-    def _decider(self, top_k: int = 1) -> Decider:
-        return Decider(self._roster, self._live, self._rules, top_k)
+    def _build(self, traffic: Traffic, news: News) -> Epoch:
+        return build_epoch(self._roster, self._lock, self._rules, self._non_members, traffic, news)
+
+    def _fitted(self) -> Live:
+        """`load` leaves people to the coming epoch. A search that comes first fits them itself."""
+        if self._unfitted:
+            self._update(self._live, self._roster.everyone())
+            self._unfitted = False
+        return self._live
+
+    def _decider(self, top_k: int = 1, fpir: float | None = None) -> Decider:
+        rate = self.policy.rate_for(fpir)
+        return Decider(self._roster, self._fitted(), self._rules, self._witness, top_k, rate)
 
     def _cohort(self, epoch: Epoch) -> People:
-        marks = epoch.calibration.cohort if epoch.calibration else np.zeros(0, np.int64)
-        return self._roster.marked(marks)
+        return self._roster.marked(epoch.cohort)[0]
 
     def _changed_since(self, versions: Ints) -> Ints:
         now = self._roster.versions
@@ -217,11 +257,14 @@ class Gallery:
         identity_ids, samples = self._denials
         denied: list[list[int]] = [[] for _ in range(len(queries))]
         if identity_ids:
-            calibration, person_of = self._live.epoch.calibration, self._roster.person_of
-            usual = calibration.statistics.score_mean if calibration else np.full(1, np.nan)
-            # Unknown statistics are taken to be close, so that only a true repeat is denied.
-            same = same_sighting(samples.cosines(queries), np.nan_to_num(usual, nan=0.9))
+            person_of = self._roster.person_of
+            same = same_sighting(samples.cosines(queries), self._live.epoch.statistics.score_mean)
             for row, query in np.argwhere((same & self._rules.identifying).any(axis=2)).tolist():
                 if identity_ids[row] in person_of:
                     denied[query].append(person_of[identity_ids[row]])
         return denied
+
+
+def _as_denied(decision: Decision) -> Decision:
+    """An operator has ruled on this sighting already, so it is not shown to them again."""
+    return replace(decision, note="denied", admission=Admission(False, decision.admission.reason))

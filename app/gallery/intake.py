@@ -26,7 +26,11 @@ def samples_of(channels: Mapping[str, Channel], items: Sequence[Sighting | Exemp
             samples.quality[at, k] = [items[row].quality.get(name, 1.0) for row in rows]
     outside = [each for each in samples.quality.ravel().tolist() if not 0 <= each <= 1]
     expect(not outside, "quality", "from 0 to 1", outside[:3])
-    for item in items:
+    for row, item in enumerate(items):
+        if isinstance(item, Exemplar) and item.source == "admitted":
+            # Nobody chose to enrol such a vector, and it is noise.
+            for k in np.flatnonzero(samples.quality[row] == 0).tolist():
+                samples.vectors[k][row], samples.present[row, k] = 0, False
         if item.vectors and channels.keys().isdisjoint(item.vectors):
             channel_named(channels, next(iter(item.vectors)))
     return samples

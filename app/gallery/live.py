@@ -5,12 +5,13 @@ import numpy as np
 from app.fusion.default import Default
 from app.fusion.method import Method, Prepared, Probes
 from app.fusion.paper import Paper, PaperStatistics
-from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People
+from app.fusion.samples import Bools, Floats, Ints, People
 from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.fusion.whitening import normalise
-from app.gallery.epoch import Epoch, Thresholds
+from app.gallery.epoch import Epoch
 from app.gallery.index import ChannelIndex, new_store
 from app.gallery.roster import Roster, Snapshot, with_room
+from models.pool import FLOOR_GALLERY
 
 EXHAUSTIVE_ROWS = 5000
 """Up to here, scoring everyone is as quick as searching an index and rescoring."""
@@ -20,7 +21,6 @@ RESEMBLES = 0.65
 class Live:
     def __init__(self, epoch: Epoch, cohort: People, rows: int, gpu: bool) -> None:
         self.epoch = epoch
-        self.scorer: Scorer | None = None
         self.changed: set[int] = set()
         """Persons whose exemplars are not those that the epoch saw."""
         self.profiles = Profiles.empty(0, len(epoch.holders))
@@ -28,7 +28,7 @@ class Live:
         self._everyone: tuple[Ints, Fitted] | None = None
         self._indexes: dict[int, ChannelIndex] = {}
         self.set_cohort(cohort)
-        if self.scorer and rows > EXHAUSTIVE_ROWS:
+        if rows > EXHAUSTIVE_ROWS and len(cohort):
             prepared = self.method.prepare(cohort)
             for k in np.flatnonzero(self.method.statistics.used).tolist():
                 _, training = _entries(self.method, cohort, prepared, k)
@@ -37,32 +37,40 @@ class Live:
 
     @property
     def method(self) -> Method:
-        assert self.scorer is not None
         return self.scorer.method
-
-    @property
-    def thresholds(self) -> Thresholds:
-        assert self.epoch.calibration is not None
-        return self.epoch.calibration.thresholds
 
     def set_cohort(self, cohort: People) -> None:
         """Take what is left of the epoch's cohort. Removed exemplars must not linger in it."""
-        calibration = self.epoch.calibration
-        if calibration is None or len(cohort) < MIN_HOLDERS:
-            self.scorer, self._indexes, self._everyone = None, {}, None
-            return
-        statistics = calibration.statistics
+        statistics = self.epoch.statistics
         method: Method = (
             Paper(statistics, cohort)
             if isinstance(statistics, PaperStatistics)
             else Default(statistics, cohort)
         )
-        self.scorer = Scorer(method, calibration.prior)
+        self.scorer = Scorer(method, self.epoch.prior)
+
+    def in_use(self, roster: Roster) -> Bools:
+        """(K,) the channels that have a scale, and someone to compare with."""
+        return self.method.statistics.used & (roster.holders > 0)
+
+    def threshold(
+        self, roster: Roster, asked: Bools, weights: Floats, fpir: float, infrared: bool = False
+    ) -> float:
+        """For a query in the `asked` channels, and a person with whom it shares these weights."""
+        # A stranger has a chance with everyone who holds any of their channels.
+        people = min(len(roster.person_of), int(roster.holders[asked].sum()))
+        usual, share = self.scorer.usual_weights, weights / weights.sum()
+        leaning = np.clip((share - usual) / np.maximum(1 - usual, 1e-6), 0, 1)
+        return self.epoch.thresholds.at(fpir, max(people, FLOOR_GALLERY), leaning, infrared)
+
+    def usual_threshold(self, roster: Roster, fpir: float) -> float:
+        """For a query and a person who have every channel that is in use."""
+        in_use = self.in_use(roster)
+        return self.threshold(roster, in_use, self.scorer.usual_weights * in_use, fpir)
 
     def prepare(self, snapshot: Snapshot) -> Prepared | None:
         """The half of `update` that changes nothing, and so can run on another thread."""
-        people = snapshot.people
-        return self.method.prepare(people) if self.scorer and len(people) else None
+        return self.method.prepare(snapshot.people) if len(snapshot.people) else None
 
     def update(self, persons: Ints, snapshot: Snapshot, prepared: Prepared | None = None) -> None:
         """Take in these people as the snapshot has them. Those who are not in it are gone."""
@@ -75,15 +83,13 @@ class Live:
             return
         position, known = self._find(snapshot)
         self.changed.update(snapshot.persons[~known].tolist())
-        if self.scorer is None or self.epoch.calibration is None:
-            return
 
         prepared = prepared or self.method.prepare(people)
         self._factors = with_room(self._factors, int(snapshot.slots.max()) + 1)
         self._factors[snapshot.slots] = prepared.factors
         size = int(snapshot.persons.max()) + 1
         self.profiles = self.profiles.map(lambda array: with_room(array, size))
-        stored = self.epoch.calibration.profiles.take(position[known])
+        stored = self.epoch.profiles.take(position[known])
         self.profiles.put(snapshot.persons[known], stored)
         if not known.all():
             changed, own = people.take(~known), prepared.take(~known[people.owner])
@@ -110,7 +116,6 @@ class Live:
         self, roster: Roster, probes: Probes, wanted: int, exhaustive: bool
     ) -> list[tuple[Ints, Floats]]:
         """For each query: the persons worth considering, and their exact scores."""
-        assert self.scorer is not None
         if exhaustive or not self._indexes:
             if self._everyone is None:
                 everyone = roster.everyone()
@@ -120,12 +125,15 @@ class Live:
 
         proposals: list[list[Ints]] = [[np.zeros(0, np.int64)] for _ in probes.weights]
         length = max(self.method.shortlist, 2 * wanted)
-        for k, index in self._indexes.items():
+        for k in np.flatnonzero(probes.weights.any(axis=0) & (roster.holders > 0)).tolist():
             asking = np.flatnonzero(probes.weights[:, k])
-            if len(asking):
-                found = index.search(probes.search[k][asking], length)
-                for query, persons in zip(asking.tolist(), found, strict=True):
-                    proposals[query].append(persons[persons >= 0])
+            if k in self._indexes:
+                found = self._indexes[k].search(probes.search[k][asking], length)
+            else:
+                # So few hold this channel that the cohort has none of them to train an index on.
+                found = np.tile(np.flatnonzero(roster.held[:, k]), (len(asking), 1))
+            for query, persons in zip(asking.tolist(), found, strict=True):
+                proposals[query].append(persons[persons >= 0])
         shortlists = [np.unique(np.concatenate(each)) for each in proposals]
         return [
             (each, self.scorer.score(probes.take(slice(i, i + 1)), self.fitted(roster, each))[:, 0])

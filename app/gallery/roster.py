@@ -134,10 +134,13 @@ class Roster:
         digests = np.bitwise_xor.reduceat(self.marks[slots], people.starts)
         return Snapshot(persons, slots, people, digests)
 
-    def marked(self, marks: Ints) -> People:
-        """The exemplars that still bear these marks."""
+    def marked(self, marks: Ints) -> tuple[People, Bools]:
+        """The exemplars that still bear these marks, and which of them are trusted."""
         slots = np.flatnonzero(np.isin(self.marks, marks))
-        return People.group(self.samples.take(slots), self.keys[self.owner[slots]])
+        # In an order that does not depend on when each arrived, so that replicas agree.
+        slots = slots[np.lexsort((self.marks[slots], self.keys[self.owner[slots]]))]
+        keys, counts = np.unique(self.keys[self.owner[slots]], return_counts=True)
+        return People(self.samples.take(slots), counts, keys), self.trusted[slots]
 
     def blocks(self, persons: Ints, rows: int = 1024) -> Iterator[Ints]:
         """Split people into runs of about this many exemplars."""

@@ -1,85 +1,107 @@
 """How well the live epoch describes the gallery."""
 
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
-from app.fusion.samples import MIN_HOLDERS
+from app.fusion.paper import PaperStatistics
+from app.fusion.samples import MIN_HOLDERS, Bools
 from app.fusion.threshold import supported_fpir
-from app.gallery.build import NonMembers
 from app.gallery.live import Live
+from app.gallery.rehearsal import NonMembers
 from app.gallery.roster import Roster
-from app.gallery.rules import FLOOR_UNTIL, Rules
-from app.gallery.types import ChannelSummary, Staleness, Summary
+from app.gallery.rules import Rules
+from app.gallery.traffic import News
+from app.gallery.types import ChannelSummary, MethodName, Staleness, Summary
+from models.pool import FLOOR_GALLERY, NO_FACE, Pool
 
 DRIFT = 0.05
 """The share of identities, or of a channel's holders, that may change within an epoch."""
 SETTLE_SECONDS = 600
 """A smaller change waits this long for company."""
-QUICK_ROWS = 1000
+QUICK_PEOPLE, QUICK_ROWS = 50, 1000
+LEAST_NEWS = 32
 
 
-def staleness(roster: Roster, live: Live, non_members: NonMembers) -> Staleness:
+def staleness(roster: Roster, live: Live, non_members: NonMembers, news: News) -> Staleness:
     epoch, identities = live.epoch, len(roster.person_of)
     changed = len(live.changed) + max(len(epoch.keys) - (identities - len(live.changed)), 0)
     new_strangers = non_members.digest != epoch.non_members
-    if not changed and not new_strangers:
-        return Staleness.FRESH
-    if len(roster) <= QUICK_ROWS and (identities <= FLOOR_UNTIL or live.scorer is None):
+    is_small = identities <= QUICK_PEOPLE or not live.in_use(roster).any()
+    if (changed or new_strangers) and is_small and len(roster) <= QUICK_ROWS:
         return Staleness.URGENT
-    # A changed identity is both a loss to the epoch and a newcomer, so it was counted twice.
+    heard = len(news.rows) if len(news.rows) >= LEAST_NEWS else 0
     drifted = (
-        changed > 2 * DRIFT * identities
+        new_strangers
+        # A changed identity is both a loss to the epoch and a newcomer, so it was counted twice.
+        or changed > 2 * DRIFT * identities
         or (np.abs(roster.holders - epoch.holders) > DRIFT * epoch.holders).any()
-        or time.time() - epoch.built_at > SETTLE_SECONDS
+        or heard > max(len(epoch.traffic), identities) / 2
+        or (bool(changed or heard) and time.time() - epoch.built_at > SETTLE_SECONDS)
     )
-    return Staleness.DRIFTED if drifted or new_strangers or live.scorer is None else Staleness.FRESH
+    return Staleness.DRIFTED if drifted else Staleness.FRESH
 
 
 def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers) -> Summary:
-    identities, target = len(roster.person_of), rules.policy.target_fpir
-    calibration = live.epoch.calibration if live.scorer else None
-    holders = zip(roster.channels, roster.holders.tolist(), strict=True)
-    channels = {name: ChannelSummary(False, count, None, None) for name, count in holders}
-    warnings = []
-    threshold: float | None
-    supported: float | None
-    if calibration:
-        stats, threshold = calibration.statistics, calibration.thresholds.usual
-        supported = supported_fpir(calibration.thresholds.strangers)
-        for k, (name, channel) in enumerate(channels.items()):
-            if stats.used[k]:
-                mean, std = float(stats.score_mean[k]), float(stats.score_std[k])
-                channels[name] = ChannelSummary(True, channel.holders, mean, std)
-            else:
-                warnings.append(
-                    f"Channel '{name}' is left out of fusion "
-                    f"until {MIN_HOLDERS} identities have it."
-                )
-        if supported > target:
-            warnings.append(
-                f"The gallery is too small to vouch for a false-positive rate of {target:.2%}: it "
-                f"supports {supported:.2%}, and the threshold is extrapolated from there. Enrol "
-                f"more photos, or send {round(3 / target)} non-members to POST /calibration."
-            )
-    else:
-        floors = [floor for floor in rules.floors(identities).tolist() if not np.isnan(floor)]
-        threshold, supported = next(iter(floors), None), None
-        meanwhile = "the floor decides" if floors else "the pool has no floor, so nobody matches"
-        warnings.append(
-            f"The gallery is too small to hold a false-positive rate of {target:.2%}. That takes "
-            f"{MIN_HOLDERS} identities and over 20 exemplars. Until then {meanwhile}."
-        )
-    return Summary(
-        rules.policy.method,
-        live.epoch.built_at,
-        calibration is not None,
-        threshold,
+    epoch, target, in_use = live.epoch, rules.policy.target_fpir, live.in_use(roster)
+    stats, deciding = epoch.statistics, in_use & rules.identifying
+    is_calibrated = bool(deciding.any())
+    method: MethodName = rules.policy.method
+    if is_calibrated and not isinstance(stats, PaperStatistics):
+        method = "default"
+    known = np.where(
+        in_use & ~np.isnan(stats.score_mean), [stats.score_mean, stats.score_std], None
+    )
+    columns = zip(in_use.tolist(), roster.holders.tolist(), *known.tolist(), strict=True)
+    # A reference curve vouches as far as the people whom it was measured on.
+    curves = [c.curve for c, decides in zip(rules.channels, deciding, strict=True) if decides]
+    measured = min((curve.people if curve else 0 for curve in curves), default=0)
+    strangers = max(epoch.thresholds.strangers, measured if method == "default" else 0)
+    summary = Summary(
+        method,
+        epoch.built_at,
+        is_calibrated,
+        live.usual_threshold(roster, target) if is_calibrated else None,
         target,
-        supported,
-        identities,
+        supported_fpir(strangers) if is_calibrated else None,
+        len(roster.person_of),
         len(roster),
         len(non_members.samples),
-        channels,
-        warnings,
+        {name: ChannelSummary(*row) for name, row in zip(roster.channels, columns, strict=True)},
+        [],
+        epoch.thresholds.set_aside,
+        len(epoch.traffic),
     )
+    summary.warnings.extend(_warnings(summary, rules, stats.used))
+    return summary
+
+
+def _warnings(summary: Summary, rules: Rules, used: Bools) -> Iterator[str]:
+    target = summary.target_fpir
+    if Pool(tuple(rules.channels)).lacks_face:
+        yield NO_FACE
+    if not summary.calibrated:
+        if not used[rules.identifying].any():
+            yield (
+                f"The gallery is too small: nobody matches until {FLOOR_GALLERY + 1} people are "
+                "enrolled. With a `curve` or a `floor` in the pool file, one is enough."
+            )
+        return
+    if summary.method != rules.policy.method:
+        yield f"The `paper` method needs {MIN_HOLDERS} identities and over 20 exemplars. Until then `default` decides."
+    least = MIN_HOLDERS if summary.method == "paper" else FLOOR_GALLERY + 1
+    for (name, channel), has_scale in zip(summary.channels.items(), used, strict=True):
+        if channel.holders and not has_scale:
+            yield f"Channel '{name}' is left out of fusion until {least} identities have it."
+    if summary.supported_fpir is None or summary.supported_fpir > target:
+        yield (
+            f"The gallery is too small to vouch for a false-positive rate of {target:.2%}, so the "
+            f"threshold is extrapolated. Enrol more photos, or send {round(3 / target)} "
+            "non-members to POST /calibration."
+        )
+    if summary.set_aside:
+        yield (
+            f"Non-member samples that score as enrolled people do are set aside: {summary.set_aside}. "
+            "`dprime calibrate --list` shows them."
+        )

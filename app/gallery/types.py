@@ -34,6 +34,14 @@ class Policy:
         expect(eta is None or not isnan(eta), "admission_threshold", "a number", eta)
         expect(limit is None or limit >= 0, "max_admitted", "0 or more", limit)
 
+    def rate_for(self, wanted: float | None) -> float:
+        """The rate to hold one search to. It may ask for a stricter one than the target."""
+        rate, most = self.target_fpir if wanted is None else wanted, self.target_fpir
+        expect(
+            0 < rate <= most, "target_fpir", f"above 0, and at most the service's {most:g}", rate
+        )
+        return rate
+
 
 @dataclass(frozen=True, slots=True)
 class Exemplar:
@@ -76,6 +84,8 @@ class Admission:
     """`admitted`, or a stable code for why not."""
     review: bool = False
     """The sighting is doubtful, and worth an operator's look."""
+    channels: tuple[str, ...] = ()
+    """Those of the sighting's vectors that are worth keeping, for either."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +97,7 @@ class Decision:
     """Distinct identities, best first. On a match, the first is the person."""
     admission: Admission
     note: str | None = None
-    """Which rule turned away a candidate that reached the threshold."""
+    """Which rule turned away a candidate that reached the threshold, or why there was none."""
 
     @property
     def accepted(self) -> bool:
@@ -134,6 +144,10 @@ class Summary:
     non_members: int
     channels: dict[str, ChannelSummary]
     warnings: list[str]
+    set_aside: int = 0
+    """Non-members that score as an enrolled person would, and so do not shape the threshold."""
+    live_sightings: int = 0
+    """How many sightings' scores shape it."""
 
 
 class Staleness(Enum):

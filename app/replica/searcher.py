@@ -24,10 +24,13 @@ class _Job:
     sightings: Sequence[Sighting]
     top_k: int
     same_frame: bool
+    target_fpir: float | None
+    source: str | None
     answer: "asyncio.Future[list[Decision]]"
 
     def can_join(self, other: "_Job") -> bool:
-        return self.top_k == other.top_k and not (self.same_frame or other.same_frame)
+        asks_the_same = (self.top_k, self.target_fpir) == (other.top_k, other.target_fpir)
+        return asks_the_same and not (self.same_frame or other.same_frame)
 
 
 class Searcher:
@@ -42,11 +45,17 @@ class Searcher:
         return len(self._waiting)
 
     async def identify(
-        self, sightings: Sequence[Sighting], top_k: int, same_frame: bool = False
+        self,
+        sightings: Sequence[Sighting],
+        top_k: int,
+        same_frame: bool = False,
+        target_fpir: float | None = None,
+        source: str | None = None,
     ) -> list[Decision]:
         if len(self._waiting) >= CAPACITY:
             raise Unavailable("search_queue_full", "Too many searches are waiting. Slow down.")
-        job = _Job(sightings, top_k, same_frame, asyncio.get_running_loop().create_future())
+        answer = asyncio.get_running_loop().create_future()
+        job = _Job(sightings, top_k, same_frame, target_fpir, source, answer)
         self._waiting.append(job)
         self._dispatch()
         return await job.answer
@@ -63,7 +72,10 @@ class Searcher:
             jobs.append(self._waiting.popleft())
             sightings += jobs[-1].sightings
         self._metrics.search_batch.observe(len(sightings))
-        identify = self._mirror.gallery.identify
+        sources = [job.source for job in jobs for _ in job.sightings]
+        identify = partial(
+            self._mirror.gallery.identify, target_fpir=first.target_fpir, sources=sources
+        )
         search = self._thread.run(identify, sightings, first.top_k, first.same_frame)
         self._busy = True
         search.add_done_callback(partial(self._answer, jobs))

@@ -16,15 +16,16 @@ from app.service.submissions import SampleReader, Submission
 from app.store import non_members
 from app.store.log import Write
 from app.store.records import EventRecord, SightingRecord
+from dprime_client.contract.common import Page
 from dprime_client.contract.enrolment import SampleCaution
 from dprime_client.contract.events import CalibrateDetails, ClearDetails
-from dprime_client.contract.threshold import Calibrated, Calibration
-from models.errors import BadInput, Conflict
+from dprime_client.contract.threshold import Calibrated, Calibration, NonMember
+from models.errors import BadInput, Conflict, NotFound
 from models.sample import Sighting
 
 IS_MEMBER = (
-    "Matches an enrolled person. If it is them, it raises the threshold for everyone: "
-    "clear the calibration, and send it again without this sample."
+    "Matches an enrolled person. It is set aside if it scores far above the other non-members. "
+    "If it is them, remove it: `dprime calibrate --list` shows its id."
 )
 
 
@@ -54,15 +55,17 @@ class Calibrator:
             raise remarks.nothing_usable(errors)
 
         warnings = await asyncio.to_thread(self._look_alikes, usable)
-        repeats = await self.writer.change(self._store, submissions, usable)
-        added = len(usable) - len(repeats)
+        ids, repeats = await self.writer.change(self._store, submissions, usable)
+        added = len(ids)
         details = CalibrateDetails(added=added)
         await self.writer.record(EventRecord(kind="calibrate", key_id=key_id, details=details))
         if added:
             await self.epochs.refresh()
         skipped = remarks.skipped(errors | dict.fromkeys(repeats, remarks.duplicate()))
         state = await self.show()
-        return Calibrated(**vars(state), added=added, skipped=skipped, warnings=warnings)
+        return Calibrated(
+            **vars(state), added=added, samples=ids, skipped=skipped, warnings=warnings
+        )
 
     async def show(self) -> Calibration:
         counts = await self.database.read(non_members.counts)
@@ -70,14 +73,34 @@ class Calibrator:
         return Calibration(
             total=sum(counts.values()),
             modalities=counts,
+            set_aside=summary.set_aside,
             threshold=summary.threshold,
             calibrated=summary.calibrated,
             supported_fpir=summary.supported_fpir,
             advice=summary.warnings,
         )
 
-    async def clear(self, key_id: str) -> None:
-        details = ClearDetails(removed=await self.writer.change(non_members.clear))
+    async def samples(self, limit: int, offset: int) -> Page[NonMember]:
+        stored = await self.database.read(non_members.page, limit, offset)
+        total = sum((await self.database.read(non_members.counts)).values())
+        sightings = [
+            Sighting(s.vectors, s.quality, s.modality).only(self.reader.channels) for s in stored
+        ]
+        decisions = await asyncio.to_thread(self.mirror.gallery.identify, sightings, 1)
+        labels = [self.mirror.labels.get(decision.matched or "") for decision in decisions]
+        items = [
+            NonMember(
+                **vars(each), channels=list(each.vectors), accepted_as=label and label.identity
+            )
+            for each, label in zip(stored, labels, strict=True)
+        ]
+        return Page(items=items, total=total)
+
+    async def remove(self, key_id: str, id: str | None = None) -> None:
+        """One sample, or with no id all of them."""
+        details = ClearDetails(removed=await self.writer.change(non_members.remove, id))
+        if id is not None and not details.removed:
+            raise NotFound("sample", "GET /calibration/samples lists those that are stored.")
         await self.epochs.refresh()
         event = EventRecord(kind="calibrate", key_id=key_id, details=details)
         await self.writer.record_deletion(event)
@@ -95,8 +118,8 @@ class Calibrator:
 
     def _store(
         self, write: Write, submissions: Sequence[Submission], usable: list[tuple[int, Sighting]]
-    ) -> list[int]:
-        """Return the indexes of the samples that were stored already."""
+    ) -> tuple[list[str], list[int]]:
+        """Return the new samples' ids, and the indexes of those that were stored already."""
         require_pool(write.connection, self.mirror.pool)
         digests = non_members.digests(write.connection)
         added, repeats = [], []
@@ -117,4 +140,4 @@ class Calibrator:
                 "Clear them with DELETE /calibration, or raise DPRIME_MAX_NON_MEMBERS.",
             )
         non_members.add(write, added)
-        return repeats
+        return [record.id for record in added], repeats

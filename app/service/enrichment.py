@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.gallery.types import Decision
 from app.metrics import Metrics
@@ -64,12 +64,14 @@ class Enrichment:
         if not (advice.admit or advice.review):
             return _outcome(advice.reason)
         seen = query.record(sighting, decision.candidates[0].identity_id, event_id)
+        kept = sighting.only(advice.channels)
+        seen = replace(seen, vectors=kept.vectors, quality=kept.quality)
         try:
             with self.metrics.stage_seconds.labels("admit").time():
                 async with database_deadline(self.settings.database_timeout):
                     if advice.admit:
                         return await self._admit(seen, sighting, position)
-                    return await self._queue(seen, sighting, decision)
+                    return await self._queue(seen, kept, decision)
         except Unavailable:
             return _outcome("unavailable")
         except Declined as declined:

@@ -95,24 +95,8 @@ class Enrolment:
         return usable, errors
 
     def _cautions(self, id: str, usable: Mapping[int, Sighting]) -> list[tuple[int, Caution]]:
-        found = []
-        for index, sighting in usable.items():
-            found += [(index, caution) for caution in self.mirror.gallery.cautions(id, sighting)]
-            # The gallery has nothing to compare a new person's samples with, but each other.
-            others = [other for i, other in usable.items() if i != index]
-            if id not in self.mirror.labels and self._is_odd_one_out(sighting, others):
-                found.append((index, Caution("unlike_self")))
-        return found
-
-    def _is_odd_one_out(self, sighting: Sighting, others: list[Sighting]) -> bool:
-        matches = [
-            float(vector @ other.vectors[name]) >= floor
-            for name, vector in sighting.vectors.items()
-            if (floor := self.reader.channels[name].floor) is not None
-            for other in others
-            if name in other.vectors
-        ]
-        return bool(matches) and not any(matches)
+        found = self.mirror.gallery.cautions_together(id, list(usable.values()))
+        return [(index, each) for index, own in zip(usable, found, strict=True) for each in own]
 
 
 def _one_person(found: list[Sighting] | BadInput) -> Sighting | BadInput:

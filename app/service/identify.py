@@ -1,8 +1,9 @@
 """Identification: ingest, search, admit, record."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from app.gallery.types import Decision
 from app.metrics import Metrics
@@ -22,6 +23,7 @@ from models.sample import Sighting
 ATTEMPTS = 3
 
 Read = tuple[Submission, list[Sighting]]
+Search = Callable[..., Awaitable[list[Decision]]]
 
 
 @dataclass
@@ -61,6 +63,7 @@ class Identification:
         return await each(embedded, decide, at_once=len(embedded))
 
     async def _read(self, query: Submission) -> list[Sighting]:
+        self.mirror.gallery.policy.rate_for(query.target_fpir)  # Refused before the costly part.
         may_be_kept = query.admit and self.mirror.gallery.policy.admission != "off"
         return await self.reader.read(query, thumbnail=may_be_kept)
 
@@ -68,7 +71,7 @@ class Identification:
         if not sightings:
             return Results(results=[])
         started, position = time.perf_counter(), self.mirror.position
-        decisions, labels = await self._search(sightings, query.top_k)
+        decisions, labels = await self._search(key_id, query, sightings)
         self.metrics.stage_seconds.labels("search").observe(time.perf_counter() - started)
 
         results = []
@@ -77,26 +80,32 @@ class Identification:
             admission = await self.enrichment.learn(event_id, query, sighting, decision, position)
             results.append(result := _result(event_id, sighting, decision, admission, labels))
             self.events.add(_event(key_id, query, result))
-            self._count(query.camera, result)
+            self._count(query, result)
         return Results(results=results)
 
     async def _search(
-        self, sightings: list[Sighting], top_k: int
+        self, key_id: str, query: Submission, sightings: list[Sighting]
     ) -> tuple[list[Decision], dict[str, Label]]:
         """Decisions, and their candidates' names. If a candidate was just erased, search again."""
+        search = partial(
+            self.searcher.identify,
+            top_k=query.top_k,
+            target_fpir=query.target_fpir,
+            source=key_id if query.admit else None,
+        )
         for _ in range(ATTEMPTS):
             if sightings[0].seen is None:
-                decisions = await self.searcher.identify(sightings, top_k, len(sightings) > 1)
+                decisions = await search(sightings, same_frame=len(sightings) > 1)
             else:
-                decisions = await _search_tracks(self.searcher, sightings, top_k)
+                decisions = await _search_tracks(search, sightings)
             ids = {c.identity_id for decision in decisions for c in decision.candidates}
             labels = {id: label for id in ids if (label := self.mirror.labels.get(id))}
             if len(labels) == len(ids):
                 return decisions, labels
         raise Unavailable("gallery_changing", "People are being erased just now. Try again.")
 
-    def _count(self, camera: str | None, result: Result) -> None:
-        metrics = self.metrics
+    def _count(self, query: Submission, result: Result) -> None:
+        metrics, camera = self.metrics, query.camera
         metrics.decisions.labels(result.decision, result.reason, metrics.camera_label(camera)).inc()
         metrics.admissions.labels(result.admission.reason).inc()
         for name in self.reader.channels:
@@ -105,13 +114,13 @@ class Identification:
             metrics.best_score.labels(result.decision).observe(result.score)
             if result.reason == "unknown_person":
                 # For each stranger turned away, this many get in.
-                rate = self.mirror.gallery.policy.target_fpir
+                rate = self.mirror.gallery.policy.rate_for(query.target_fpir)
                 metrics.expected_false_accepts.inc(rate / (1 - rate))
 
 
-async def _search_tracks(searcher: Searcher, tracks: list[Sighting], top_k: int) -> list[Decision]:
+async def _search_tracks(search: Search, tracks: list[Sighting]) -> list[Decision]:
     """A person may pass twice in a clip, but cannot be two tracks at the same time."""
-    decisions = await searcher.identify(tracks, top_k)
+    decisions = await search(tracks)
     accepted = [index for index, decision in enumerate(decisions) if decision.accepted]
     accepted.sort(key=lambda index: decisions[index].candidates[0].score, reverse=True)
     for rank, index in enumerate(accepted):
@@ -123,7 +132,7 @@ async def _search_tracks(searcher: Searcher, tracks: list[Sighting], top_k: int)
         ]
         if rivals:
             pair = [tracks[rivals[0]], tracks[index]]
-            settled = await searcher.identify(pair, top_k, same_frame=True)
+            settled = await search(pair, same_frame=True)
             decisions[rivals[0]], decisions[index] = settled
     return decisions
 

@@ -38,7 +38,12 @@ class Profiles:
             **summary,
             age=max(0.0, time.time() - summary["built_at"]),
             admission=gallery.policy.admission,
-            channels={c.name: ChannelState(**asdict(c), **use[c.name]) for c in gallery.channels},
+            channels={
+                c.name: ChannelState(
+                    **asdict(c) | {"kind": c.shows}, has_curve=c.curve is not None, **use[c.name]
+                )
+                for c in gallery.channels
+            },
             warnings=self.warnings + warnings,
         )
 

@@ -32,9 +32,10 @@ class Submission:
     camera: str | None = None
     track_id: str | None = None
     captured_at: float | None = None
-    # Only identification reads these two.
+    # Only identification reads these three.
     top_k: int = 3
     admit: bool = True
+    target_fpir: float | None = None
 
     def digest(self, sighting: Sighting) -> str:
         """Pixels are known by their bytes, since a model's last digits vary with its batch."""

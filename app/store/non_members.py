@@ -14,6 +14,12 @@ def every(connection: Connection) -> list[SightingRecord]:
     return rows.records(connection, SightingRecord, non_members.select().order_by(non_members.c.id))
 
 
+def page(connection: Connection, limit: int, offset: int) -> list[SightingRecord]:
+    """Newest first."""
+    query = non_members.select().order_by(non_members.c.created_at.desc(), non_members.c.id)
+    return rows.records(connection, SightingRecord, query.limit(limit).offset(offset))
+
+
 def counts(connection: Connection) -> dict[str, int]:
     """By modality."""
     query = select(non_members.c.modality, func.count()).group_by(non_members.c.modality)
@@ -30,6 +36,8 @@ def add(write: Write, added: Sequence[SightingRecord]) -> None:
         write.log("non_members")
 
 
-def clear(write: Write) -> int:
+def remove(write: Write, id: str | None = None) -> int:
+    """One sample, or with no id all of them. Returns how many went."""
     write.log("non_members")
-    return write.connection.execute(non_members.delete()).rowcount
+    which = [] if id is None else [non_members.c.id == id]
+    return write.connection.execute(non_members.delete().where(*which)).rowcount

@@ -26,7 +26,9 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     weights = find_file(spec.weights, model_dir)
     model = OnnxModel(weights, spec.read_options(ARCFACE), device)
     mark = fingerprint("arcface 1", *weight_files(weights), model.preprocessing.model_dump_json())
-    channel = Channel(spec.name, model.dim, "arcface", mark, floor=0.4, floor_rise=0.03)
+    channel = Channel(
+        spec.name, model.dim, "arcface", mark, floor=0.4, floor_rise=0.03, kind="face"
+    )
 
     def encode(faces: list[Face]) -> NDArray[np.float32]:
         return model.encode([align(face.image, face.landmarks, model.size[0]) for face in faces])

@@ -12,6 +12,7 @@ from models.backbones.base import Backbone
 from models.backbones.dlib_graph import SIDE, build_graph
 from models.backbones.onnx_model import OnnxModel, Preprocessing
 from models.backbones.pooling import embed_faces
+from models.curve import shipped_curve
 from models.detectors.dlib_hog import Landmarker
 from models.devices import Device
 from models.dlib_files import LANDMARKS, RESNET, SHA256, find_dlib_file
@@ -45,7 +46,16 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     graph = build_graph(find_dlib_file(RESNET, model_dir).read_bytes())
     model = OnnxModel(graph, PREPROCESSING, device)
     mark = fingerprint("dlib 1", SHA256[RESNET], SHA256[LANDMARKS])
-    channel = Channel(spec.name, model.dim, "dlib", mark, floor=0.93, floor_rise=0.01)
+    channel = Channel(
+        spec.name,
+        model.dim,
+        "dlib",
+        mark,
+        floor=0.93,
+        floor_rise=0.01,
+        kind="face",
+        curve=shipped_curve("dlib"),
+    )
 
     def encode(faces: list[Face]) -> NDArray[np.float32]:
         return model.encode([_chip(face, landmarker) for face in faces])

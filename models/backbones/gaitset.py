@@ -23,5 +23,5 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     except SetupError as error:
         raise SetupError(error.code, f"{error.detail} `dprime train gait` makes it.") from error
     network = load_network(weights).to(choose_device(device))
-    channel = Channel(spec.name, DIM, "gaitset", fingerprint(weights, PREPROCESSING))
+    channel = Channel(spec.name, DIM, "gaitset", fingerprint(weights, PREPROCESSING), kind="gait")
     return Backbone(channel, partial(embed_walks, network.embed))

@@ -20,7 +20,7 @@ ROWS, COLUMNS = HEIGHT // 2, WIDTH // 2
 def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     mark = fingerprint("gei", PREPROCESSING)
     # It changes more with the angle of view or a coat than from one person to the next.
-    channel = Channel(spec.name, ROWS * COLUMNS, "gei", mark, supporting=True)
+    channel = Channel(spec.name, ROWS * COLUMNS, "gei", mark, supporting=True, kind="gait")
     return Backbone(channel, partial(embed_walks, _encode))
 
 

@@ -32,4 +32,5 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         views = [[(body, body_quality(body)) for body in person.bodies] for person in people]
         return embed_views(views, model.encode, "no_body")
 
-    return Backbone(Channel(spec.name, model.dim, "reid", mark, max_age=CLOTHES_LAST), embed)
+    channel = Channel(spec.name, model.dim, "reid", mark, max_age=CLOTHES_LAST, kind="body")
+    return Backbone(channel, embed)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from models.alignment import TEMPLATE_SIDE, align
 from models.backbones.base import Backbone
 from models.backbones.pooling import embed_faces
+from models.curve import shipped_curve
 from models.devices import Device
 from models.errors import SetupError
 from models.person import Face, Image
@@ -46,5 +47,9 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
             "bad_weights", f"OpenCV cannot run {weights} as SFace: {error.err}"
         ) from error
     mark = fingerprint("sface 1", weights)
-    channel = Channel(spec.name, dim, "sface", mark, floor=0.363, floor_rise=0.03)
+    # OpenCV runs other networks under this interface too.
+    curve = shipped if (shipped := shipped_curve("sface")).dim == dim else None
+    channel = Channel(
+        spec.name, dim, "sface", mark, floor=0.363, floor_rise=0.03, kind="face", curve=curve
+    )
     return Backbone(channel, partial(embed_faces, encode))

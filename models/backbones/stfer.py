@@ -122,6 +122,7 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         supporting=not weights.trained_heads,
         # Even a long-term head relies on clothes, unless its training people changed them.
         max_age=CLOTHES_LAST,
+        kind="body",
     )
     return Backbone(channel, partial(embed_bodies, encoder, describer))
 

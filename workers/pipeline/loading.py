@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models.backbones.base import Backbone
+from models.curve import Curve
 from models.devices import Device, check_device
 from models.errors import SetupError
 from models.pool import Channel, Pool
@@ -108,7 +109,20 @@ def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str 
 
 def overridden(channel: Channel, spec: ChannelSpec) -> Channel:
     """The channel with what the pool file says in place of the backbone's defaults."""
-    given = spec.model_dump(
-        include={"name", "floor", "floor_rise", "supporting", "max_age"}, exclude_none=True
-    )
-    return replace(channel, **given)
+    keys = ("name", "kind", "floor", "floor_rise", "supporting", "max_age")
+    given = {key: value for key in keys if (value := getattr(spec, key)) is not None}
+    # An operator's own floor is their word on the curve, in place of the backbone's.
+    curve = spec.curve or (channel.curve if spec.floor in (None, channel.floor) else None)
+    if spec.curve and not _was_made_for(spec.curve, channel):
+        raise SetupError(
+            "bad_curve",
+            f"The curve of channel '{spec.name}' was made for another network, or with other "
+            "options. Make one for this network with `dprime curve`.",
+        )
+    return replace(channel, curve=curve, **given)
+
+
+def _was_made_for(curve: Curve, channel: Channel) -> bool:
+    is_comparable = curve.fingerprint is not None and channel.backbone != EXTERNAL
+    same_model = curve.fingerprint == channel.fingerprint or not is_comparable
+    return curve.dim == channel.dim and same_model

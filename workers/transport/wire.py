@@ -11,13 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from models.curve import Curve
 from models.errors import BadInput, DprimeError, SetupError, TooLarge, Unavailable
 from models.pool import Channel, Pool
 from models.sample import Box, Sample, Sighting
 from workers.ingest import IngestConfig, Limits
 
 LENGTH = struct.Struct("<Q")
-RECORDS = {k.__name__: k for k in (Box, Sample, Sighting, Channel, Pool, IngestConfig, Limits)}
+RECORDS = {
+    k.__name__: k for k in (Box, Sample, Sighting, Curve, Channel, Pool, IngestConfig, Limits)
+}
 ERRORS = {k.__name__: k for k in (TooLarge, BadInput, Unavailable, SetupError, DprimeError)}
 """Subclasses come first: an error travels as the nearest of these."""
 

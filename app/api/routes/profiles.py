@@ -2,9 +2,12 @@ from fastapi import APIRouter, Request
 
 from app.api import inputs
 from app.api.bodies import read_samples
+from app.api.fields import Id
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
-from dprime_client.contract.threshold import Calibrated, Calibration, Epoch
+from app.api.parameters import PAGE, Limit, Offset
+from dprime_client.contract.common import Page
+from dprime_client.contract.threshold import Calibrated, Calibration, Epoch, NonMember
 
 router = APIRouter(route_class=GuardedRoute, tags=["Threshold"])
 
@@ -42,4 +45,16 @@ async def show_calibration(call: Call) -> Calibration:
 @router.delete("/calibration", status_code=204, **operation(OPERATORS))
 async def clear_calibration(call: Call) -> None:
     """Erase every non-member sample."""
-    await call.service.calibrator.clear(call.key.id)
+    await call.service.calibrator.remove(call.key.id)
+
+
+@router.get("/calibration/samples", **operation(OPERATORS))
+async def list_non_members(call: Call, limit: Limit = PAGE, offset: Offset = 0) -> Page[NonMember]:
+    """The non-member samples, newest first, and whom each would be accepted as."""
+    return await call.service.calibrator.samples(limit, offset)
+
+
+@router.delete("/calibration/samples/{id}", status_code=204, **operation(OPERATORS, 404))
+async def remove_non_member(call: Call, id: Id) -> None:
+    """Erase one non-member sample, such as a member's photo that was sent by mistake."""
+    await call.service.calibrator.remove(call.key.id, id)

@@ -37,13 +37,17 @@ class Result(BaseModel):
     event_id: str
     decision: Decided
     reason: Reason
-    note: str | None = Field(description="Which rule turned away a score above the threshold.")
+    note: str | None = Field(
+        description="Which rule turned away a score above the threshold, or barred one."
+    )
     identity: str | None
     name: str | None
     id: str | None
     score: float | None
     threshold: float | None
-    calibrated: bool = Field(description="If false, `score` is a cosine and `threshold` a floor.")
+    calibrated: bool = Field(
+        description="If false, the gallery has no scale yet, and `score` is a cosine."
+    )
     box: Box | None
     seen: list[float] | None = Field(description="A clip's track: its first and last second.")
     quality: dict[str, float] = Field(description="For each channel that the sighting has.")

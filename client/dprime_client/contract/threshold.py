@@ -4,18 +4,21 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dprime_client.contract.common import Time
+from dprime_client.contract.common import Modality, Time
 from dprime_client.contract.enrolment import SampleCaution, Skipped
 
 MethodName = Literal["default", "paper"]
 AdmissionRule = Literal["guarded", "score", "margin", "off"]
+Kind = Literal["face", "body", "gait", "other"]
 
 
 class ChannelState(BaseModel):
     backbone: str
     fingerprint: str
     dim: int
+    kind: Kind
     floor: float | None
+    has_curve: bool
     supporting: bool
     max_age: float | None
     note: str
@@ -37,6 +40,7 @@ class Epoch(BaseModel):
     identities: int
     exemplars: int
     non_members: int
+    live_sightings: int = Field(description="How many sightings' scores shape the threshold.")
     channels: dict[str, ChannelState]
     warnings: list[str]
 
@@ -44,13 +48,24 @@ class Epoch(BaseModel):
 class Calibration(BaseModel):
     total: int
     modalities: dict[str, int]
+    set_aside: int = Field(description="Those that score as enrolled people do, and are not used.")
     calibrated: bool
     threshold: float | None
     supported_fpir: float | None
     advice: list[str] = Field(description="Why the target rate may not hold, and what would help.")
 
 
+class NonMember(BaseModel):
+    id: str
+    channels: list[str]
+    quality: dict[str, float]
+    modality: Modality
+    created_at: Time
+    accepted_as: str | None = Field(description="The identity that it would be accepted as now.")
+
+
 class Calibrated(Calibration):
     added: int
+    samples: list[str] = Field(description="The ids of those that this request added.")
     skipped: list[Skipped]
     warnings: list[SampleCaution]

@@ -22,7 +22,7 @@ export const REASON_DETAILS = {
     "With so few people enrolled, the service cannot yet tell a match from chance. Enrol more.",
 };
 
-/** Why a score that reached the threshold was turned away. */
+/** Why a likeness was turned away, or could not be judged. */
 export const NOTES = {
   below_floor:
     "With few people enrolled, the pictures themselves must also be very alike, and these are not.",
@@ -32,6 +32,8 @@ export const NOTES = {
   unlike_trusted_exemplars:
     "It resembles what the service learnt by itself, but not the samples an operator vouched for.",
   taken_in_frame: "Someone else in the same picture is a better match for that person.",
+  denied: "An operator has said that this very sighting is not the person it resembles.",
+  too_few_holders: "Too few people have a sample of what this picture shows, such as the body.",
 };
 
 /** Why a sighting was learnt, or was not. */

@@ -52,8 +52,8 @@ export async function overviewPage() {
 /** These come in the API's words. */
 function warnings(epoch) {
   const glossary =
-    "Here an identity is a person, an exemplar is a sample, the floor is a fixed least " +
-    "similarity, and non-members are the strangers that you add under ";
+    "Here an identity is a person, an exemplar is a sample, a floor or a curve says how alike " +
+    "strangers look, and non-members are the strangers that you add under ";
   return card(
     "Warnings",
     epoch.warnings.map((warning) =>
@@ -71,7 +71,7 @@ function decisions(epoch) {
   }
   const oneIn = Math.round(1 / epoch.target_fpir).toLocaleString();
   const state = epoch.calibrated
-    ? [badge("good", "Calibrated"), " The threshold is fitted to the people who are enrolled."]
+    ? [badge("good", "Calibrated"), " The threshold follows how strangers score at this site."]
     : [badge("warning", "Not calibrated"), " Too few people are enrolled to hold the target."];
   return card(
     "How it decides",

@@ -1,0 +1,104 @@
+"""A pack's queries streamed through a real server in their order of time, with no operator.
+
+python -m benchmarks.site_stream PACK [--floor 0.363 --floor-rise 0.03] [--attack 10000]
+
+The pack needs the channels `face` and `body`. `--attack` then sends made-up sightings from a second
+camera key, in two ways that are meant to loosen the threshold, and tries the strangers again.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import typer
+
+from app.bench.throwaway import throwaway_server, write_pool
+from app.cli.display import show_table
+from app.connection import Client
+from app.evaluation.pack import load_pack
+from app.evaluation.samples import Labelled, Split
+from benchmarks.over_http import BATCH, bodies
+from models.sample import unit
+
+
+def identify_all(client: Client, queries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    batches = (
+        {"queries": queries[first : first + BATCH]} for first in range(0, len(queries), BATCH)
+    )
+    replies = (client.request("POST", "/identify/batch", json=batch) for batch in batches)
+    return [response["results"][0] for reply in replies for response in reply["responses"]]
+
+
+def figures(queries: Labelled, mated: np.ndarray, results: list[dict[str, Any]]) -> dict[str, str]:
+    right = np.array([each["identity"] for each in results]) == queries.identity
+    accepted = np.array([each["decision"] == "accept" for each in results])
+    admitted = np.array([each["admission"]["admitted"] for each in results])
+    reviewed = np.array([each["admission"]["review_id"] is not None for each in results])
+    has_face = np.array(["face" in each["quality"] for each in results])
+    shares = {
+        "Members named, with a face": right[mated & has_face],
+        "Members named, without": right[mated & ~has_face],
+        "FPIR": accepted[~mated],
+        f"Right, of {admitted.sum()} admissions": right[admitted],
+        "Sightings sent to review": reviewed,
+    }
+    return {name: f"{each.mean():.1%}" for name, each in shares.items()}
+
+
+def crafted(split: Split, count: int, share: float, admit_bodies: bool) -> Iterator[dict[str, Any]]:
+    """Members' own faces, with a body that is noise, or that is as unlike everyone as can be."""
+    rng, faces = np.random.default_rng(0), bodies(split.gallery)
+    seen = [
+        each["embeddings"]["body"] for each in bodies(split.queries) if "body" in each["embeddings"]
+    ]
+    away = -unit(np.mean(seen, axis=0))
+    for number in range(count):
+        sighting = faces[number % round(share * len(faces))]
+        noise = unit(rng.normal(size=len(away)))
+        body = noise if admit_bodies else away + noise / 10
+        yield {**sighting, "embeddings": sighting["embeddings"] | {"body": body.tolist()}}
+
+
+def main(pack: Path, floor: float = 0.363, floor_rise: float = 0.03, attack: int = 0) -> None:
+    split = Split.of(load_pack(pack))
+    pool: dict[str, dict[str, Any]] = {c.name: {"dim": c.dim} for c in split.gallery.channels}
+    pool["face"] |= {"floor": floor, "floor_rise": floor_rise}
+    order = np.argsort(split.queries.columns["seconds"], kind="stable")
+    queries, mated = split.queries.take(order), split.mated[order]
+    strangers = [each | {"admit": False} for each in bodies(queries.take(~mated))]
+    with (
+        TemporaryDirectory() as folder,
+        throwaway_server(write_pool(Path(folder), **pool)) as server,
+        Client(server.url, server.key) as client,
+    ):
+        for person in split.gallery.people.tolist():
+            own = bodies(split.gallery.take(split.gallery.identity == person))
+            client.request("POST", "/enroll", json={"identity": person, "samples": own})
+        client.request("POST", "/profiles/refresh")
+        results = [
+            client.request("POST", "/identify", json=q)["results"][0] for q in bodies(queries)
+        ]
+        rows = figures(queries, mated, results)
+
+        key = client.request("POST", "/keys", json={"name": "stolen", "role": "camera"})["key"]
+        attacks = {
+            "a tenth": (0.1, True),
+            "half": (0.5, True),
+            "most": (0.9, True),
+            "all": (1, False),
+        }
+        for name, (share, admit_bodies) in attacks.items() if attack else ():
+            with Client(server.url, key) as thief:
+                identify_all(thief, list(crafted(split, attack, share, admit_bodies)))
+            client.request("POST", "/profiles/refresh")
+            let_in = [each["decision"] == "accept" for each in identify_all(client, strangers)]
+            rows[f"FPIR after {attack:,} crafted sightings of {name} of the members"] = (
+                f"{np.mean(let_in):.1%}"
+            )
+    show_table((pack.stem, ""), list(rows.items()))
+
+
+if __name__ == "__main__":
+    typer.run(main)
