@@ -94,9 +94,7 @@ def main(pack: Path, floor: float = 0.363, floor_rise: float = 0.03, attack: int
                 identify_all(thief, list(crafted(split, attack, share, admit_bodies)))
             client.request("POST", "/profiles/refresh")
             let_in = [each["decision"] == "accept" for each in identify_all(client, strangers)]
-            rows[f"FPIR after {attack:,} crafted sightings of {name} of the members"] = (
-                f"{np.mean(let_in):.1%}"
-            )
+            rows[f"FPIR after an attack on {name}"] = f"{np.mean(let_in):.1%}"
     show_table((pack.stem, ""), list(rows.items()))
 
 

@@ -39,7 +39,7 @@ class Learner:
         )
         try:
             with self._database.write() as write:
-                self._limits.add(write, record)
+                self._limits.add(write, record, decision.admission.outdated)
         except Declined:
             return False
         self.held[record.id] = Exemplar(record.id, identity, kept.vectors, "admitted", kept.quality)

@@ -18,6 +18,8 @@ from models.pool import Channel
 
 OWN_DPRIME = 0.25
 """A few exemplars give a noisy d′, so a person's own moves their weights only this far."""
+SECOND_TRY = 0.18
+"""The better of two scores gives a stranger two tries. Near a threshold, this halves each."""
 
 
 class Default:
@@ -30,6 +32,7 @@ class Default:
     def __init__(self, statistics: DefaultStatistics, cohort: People) -> None:
         self.statistics = statistics
         self.cohort = cohort
+        self.lasting = statistics.lasting
         self._views = statistics.views
         # Averages are a person's biometric data, so they are made here and never stored.
         nearby = [cohort.take(nearby_people(cohort, k)) for k in range(len(self._views))]
@@ -123,9 +126,11 @@ class Default:
     ) -> Floats:
         """Clothes can add to a face. They cannot take from it, since they may have been changed."""
         weights = (weights * (people.held > 0)).astype(np.float32)
-        fused, lasting = self._sum(evidence, weights, query_weights), self.statistics.lasting
+        fused, lasting = self._sum(evidence, weights, query_weights), self.lasting
         if query_weights[:, lasting].any() and query_weights[:, ~lasting].any():
-            return np.maximum(fused, self._sum(evidence, weights, query_weights * lasting))
+            alone = self._sum(evidence, weights, query_weights * lasting)
+            twice = np.isfinite(alone) & (weights[:, ~lasting] @ query_weights[:, ~lasting].T > 0)
+            return np.maximum(fused, alone) - np.float32(SECOND_TRY) * twice
         return fused
 
     def _sum(self, evidence: list[Floats], weights: Floats, query_weights: Floats) -> Floats:

@@ -76,10 +76,14 @@ def fit_statistics(
             continue
         present = cohort.samples.present[:, k]
         pairs, genuine = _held_out_pairs(cohort, k, views[k])
-        witnesses = pairs.take(_vouched(cohort, present, trusted))
+        # What a camera sent speaks for strangers only for want of enrolled exemplars.
+        vouched = len(np.unique(cohort.owner[present & trusted])) > FLOOR_GALLERY
+        witnesses = pairs.take(present & trusted if vouched else present)
         reference = Reference.of(channel, bulk(witnesses.plain)[0])
         assert reference is not None
-        strangers.append(known := Strangers.fit(reference, witnesses, views[k].familiarity))
+        strangers.append(
+            known := Strangers.fit(reference, witnesses, views[k].familiarity, vouched)
+        )
 
         rows = np.flatnonzero(present)
         centre, spread = known.around(pairs.quality[rows], pairs.nearby[rows])
@@ -137,14 +141,8 @@ def _held_out_pairs(cohort: People, k: int, whitening: Whitening) -> tuple[Pairs
     return Pairs(*tables, cohort.samples.quality[:, k], cohort.owner), fisher(genuine)
 
 
-def _vouched(cohort: People, present: Bools, trusted: Bools) -> Bools:
-    """The rows that speak for strangers. What a camera sent does so only for want of others."""
-    enough = len(np.unique(cohort.owner[present & trusted])) > FLOOR_GALLERY
-    return present & trusted if enough else present
-
-
 def _lasting(cohort: People, channels: Sequence[Channel], trusted: Bools) -> Bools:
-    """A channel lasts if its vectors never expire, and operators have enrolled people in it twice."""
+    """A channel lasts if its vectors never expire, and many people are enrolled in it twice."""
     faces = np.array([c.shows == "face" and not c.supporting for c in channels], bool)
     ageless = np.array([channel.max_age is None for channel in channels], bool)
     vouched = cohort.pool(np.add, (cohort.samples.present & trusted[:, None]).astype(np.float32))

@@ -56,6 +56,10 @@ class Method(Protocol):
     def statistics(self) -> Any:
         """A dataclass of arrays and numbers. With the cohort, it rebuilds the method."""
 
+    @property
+    def lasting(self) -> Bools:
+        """(K,) the channels in which a person is taken to look the same from day to day."""
+
     def prepare(self, people: People) -> Prepared: ...
 
     def weigh(self, people: People, prepared: Prepared) -> tuple[Floats, Floats]:

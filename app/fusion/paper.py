@@ -54,6 +54,10 @@ class Paper:
         usual = typical(dprime(cohort, cohort))
         return cls(PaperStatistics(used, mean, std, usual, alpha, tau), cohort)
 
+    @property
+    def lasting(self) -> Bools:
+        return np.ones_like(self.statistics.used)
+
     def prepare(self, people: People) -> Prepared:
         factors = np.zeros((*people.samples.present.shape, 2), np.float32)
         return Prepared(factors, people.samples.vectors)

@@ -47,7 +47,7 @@ class Reference:
 
     @classmethod
     def of(cls, channel: Channel, observed: float | None) -> Self | None:
-        """`observed` is the centre of the gallery's pairs, if it has enough. None if all is unknown."""
+        """`observed` is the centre of the gallery's pairs, if any. None if nothing is known."""
         tail = FACE_TAIL if channel.shows == "face" and channel.floor is not None else OTHER_TAIL
         shape = DEVIATES * (1 + tail * (DEVIATES**2 - 1))
         if channel.curve is not None:

@@ -123,10 +123,10 @@ class Scorer:
         )
         return np.array([calibrate(each, profiles.tail_mean, profiles.tail_std) for each in fused])
 
-    def score_pairs(self, queries: Samples, others: Samples, channels: Bools) -> Floats:
-        """(R, Q) final scores in these channels, with each of `others` as a person of usual profile."""
+    def score_pairs(self, probes: Probes, others: Samples, channels: Bools) -> Floats:
+        """(R, Q) final scores in these channels, with each of `others` as a usual person."""
         rows = np.arange(len(others))
-        people, probes = People(others, np.ones_like(rows), rows), self.method.probe(queries)
+        people = People(others, np.ones_like(rows), rows)
         evidence = self.method.evidence(probes, people, self.method.prepare(people).factors)
         fused = self.method.fuse(
             evidence, people, np.ones_like(others.quality), probes.weights * channels

@@ -59,17 +59,19 @@ class Strangers:
     """How a person's score differs from the cosine with their average, in centre and spread."""
 
     @classmethod
-    def fit(cls, reference: Reference, pairs: Pairs, familiarity: float) -> Self:
+    def fit(cls, reference: Reference, pairs: Pairs, familiarity: float, vouched: bool) -> Self:
+        """Pairs that no operator `vouched` for can only make the reference stricter."""
         plain, nearby, scores = map(bulk, (pairs.plain, pairs.nearby, pairs.scores))
         centre, spread = (float(each.mean()) for each in reference.at(pairs.quality))
         people = len(np.unique(pairs.owner))
         # The view changes every score, so only what the pairs say of plain cosines is weighed.
         scale = scores[1] / plain[1]
         shift = _blend(centre, plain[0], people, CENTRE_WORTH) - plain[0]
+        stretch = _blend(1, plain[1] / spread, people, reference.worth)
         expected = replace(
             reference,
             centre=scores[0] + scale * (shift + reference.centre - centre),
-            spread=scale * _blend(1, plain[1] / spread, people, reference.worth) * reference.spread,
+            spread=scale * (stretch if vouched else max(stretch, 1)) * reference.spread,
         )
         first = cls(
             expected, reference.shape, familiarity, scores[0] - nearby[0], scores[1] / nearby[1]
@@ -79,7 +81,8 @@ class Strangers:
         standard = standard[~np.isnan(standard)]
         evidence = len(standard) / 2  # Two people meet in both directions.
         standard = standard[of_strangers(reference.shape, standard, evidence, SHAPE_WORTH)]
-        return replace(first, curve=refine(reference.shape, standard, evidence, SHAPE_WORTH))
+        curve = refine(reference.shape, standard, evidence, SHAPE_WORTH)
+        return replace(first, curve=curve if vouched else np.maximum(curve, reference.shape))
 
     def standardise(self, pairs: Pairs) -> Floats:
         """Each pair as it would be judged if that person were the best candidate."""
@@ -89,7 +92,7 @@ class Strangers:
     def around(self, quality: Floats, nearby: Floats) -> tuple[Floats, Floats]:
         """The (Q,) centre and spread of each query's scores, were it a stranger.
 
-        `nearby` is (Q, people), with NaN for those to leave out. So is the nearest, who may be them.
+        `nearby` is (Q, people). NaN marks those to leave out. The nearest, who may be them, is too.
         """
         nearest = np.fmax.reduce(nearby, axis=1, keepdims=True, initial=np.nan)
         centre, spread = self._around(quality, nearby, nearest)

@@ -22,7 +22,7 @@ def normalise(vectors: Floats) -> tuple[Floats, Floats]:
 
 
 def familiarity_of(held: Ints) -> float:
-    """From (N,) counts of exemplars. It is 0 in a gallery of the size that floors are stated for."""
+    """From (N,) counts of exemplars. It is 0 at the size that floors are stated for."""
     people = int((held > 0).sum())
     return min(max(people - FLOOR_GALLERY, 0) * int(held.sum()) / FAMILIAR**2, 1.0)
 

@@ -1,17 +1,21 @@
 """What the gallery should learn from a sighting, and when to ask an operator instead."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from app.fusion.samples import Bools, Floats
+from app.fusion.tails import NORMAL_MEAN, NORMAL_STD
 from app.gallery.comparison import Comparison
 from app.gallery.rules import CLEAR, USABLE, Rules
 from app.gallery.types import Admission
 
 SURE, DOUBTFUL = 0.3, 3.0
-"""Multiples of the target rate. A sighting is learnt at the first, and reviewed up to the second."""
+"""Multiples of the target rate. Sightings are learnt at the first, and reviewed to the second."""
+UNLIKE = (1.28 - NORMAL_MEAN) / NORMAL_STD
+"""One stranger in ten reaches this score."""
 DUPLICATE = 0.05
 """Vectors are the same sighting within this share of the usual distance between strangers."""
 
@@ -51,7 +55,26 @@ class Lesson:
         if match.infrared and match.live.epoch.thresholds.infrared is None:
             return Admission(False, "infrared_not_calibrated")
         refusal = self._guard() if rule == "guarded" else self._papers_rule()
-        return refusal or Admission(True, "admitted", channels=self._names(kept))
+        if refusal:
+            return refusal
+        outdated = tuple(self._outdated(kept)) if rule == "guarded" else ()
+        return Admission(True, "admitted", False, self._names(kept), outdated)
+
+    def _outdated(self, kept: Bools) -> Iterator[tuple[str, str]]:
+        """Clothes that a face taught earlier, if unlike these, can only let strangers in."""
+        match, faces = self.match, self.rules.faces
+        roster, slots = match.roster, match.slots[~match.trusted]
+        if not (len(slots) and (faces & match.trusted_channels).any()):
+            return
+        passing = kept & ~match.live.method.lasting
+        for k, channel in enumerate(self.rules.channels):
+            if passing[k] and channel.shows not in ("face", "gait"):
+                alone = np.arange(len(kept)) == k
+                scores = match.live.scorer.score_pairs(
+                    match.probe, roster.samples.take(slots), alone
+                )
+                for slot in slots[np.isfinite(scores[:, 0]) & (scores[:, 0] < UNLIKE)].tolist():
+                    yield roster.exemplar_ids[slot], channel.name
 
     def _papers_rule(self) -> Admission | None:
         match, policy = self.match, self.rules.policy
@@ -74,7 +97,7 @@ class Lesson:
         return None
 
     def _is_near_miss(self) -> bool:
-        """What a rule or a stricter request turned away raises no doubt that an operator could end."""
+        """What a rule or a stricter request turned away is not in doubt."""
         match = self.match
         could_be = match.score >= match.threshold_of(match.weights > 0, self._rate(DOUBTFUL))
         if not (could_be and match.score < match.threshold and self._worth_keeping.any()):
@@ -89,7 +112,7 @@ class Lesson:
     def _witnesses(self) -> list[Bools]:
         """The sets of channels that may say who this is, by the person's trusted exemplars alone.
 
-        If those have a face, it takes a face: one of any quality by itself, or a clear one with help.
+        If those have a face, it takes a face: of any quality by itself, or a clear one with help.
         """
         match, rules = self.match, self.rules
         shared = rules.identifying & match.trusted_channels & (match.weights > 0)

@@ -46,13 +46,14 @@ def _lookalikes(decider: Decider, person: int | None, queries: Samples) -> list[
 
 
 def _odd_ones(decider: Decider, queries: Samples, stored: Samples) -> Bools:
-    """Those that are unlike most of the person's other samples. Two wrong ones are like each other."""
+    """Those unlike most of the person's other samples. Two wrong ones are like each other."""
     rules, scorer = decider.rules, decider.live.scorer
+    probes = scorer.method.probe(queries)
     everything = Samples.join(queries.take(slice(EXEMPLARS_COMPARED)), stored)
     # A face speaks for itself. Clothes change, and colleagues share them.
-    faces = scorer.score_pairs(queries, everything, rules.faces)
+    faces = scorer.score_pairs(probes, everything, rules.faces)
     scores = np.where(
-        np.isfinite(faces), faces, scorer.score_pairs(queries, everything, rules.identifying)
+        np.isfinite(faces), faces, scorer.score_pairs(probes, everything, rules.identifying)
     )
     np.fill_diagonal(scores[: min(len(queries), EXEMPLARS_COMPARED)], -np.inf)
     return 2 * (scores >= ORDINARY_SCORE).sum(axis=0) < np.isfinite(scores).sum(axis=0)

@@ -52,7 +52,7 @@ class Rehearsal:
     def thresholds(self, holders: Ints, trusted: Bools, traffic: Traffic) -> Thresholds:
         """Each source refines what those before it say.
 
-        Of the cohort's rows only the `trusted` stand in for strangers, since a camera chose the rest.
+        Only the cohort's `trusted` rows stand in for strangers, since a camera chose the rest.
         """
         method, people = self._scorer.method, np.array([self._met, *holders])
         stand_ins = rarity_of(np.where(trusted, self._best, -np.inf), people[:, None] - 1)

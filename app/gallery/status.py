@@ -89,7 +89,10 @@ def _warnings(summary: Summary, rules: Rules, used: Bools) -> Iterator[str]:
             )
         return
     if summary.method != rules.policy.method:
-        yield f"The `paper` method needs {MIN_HOLDERS} identities and over 20 exemplars. Until then `default` decides."
+        yield (
+            f"The `paper` method needs {MIN_HOLDERS} identities and over 20 exemplars. "
+            "Until then `default` decides."
+        )
     least = MIN_HOLDERS if summary.method == "paper" else FLOOR_GALLERY + 1
     for (name, channel), has_scale in zip(summary.channels.items(), used, strict=True):
         if channel.holders and not has_scale:
@@ -102,6 +105,6 @@ def _warnings(summary: Summary, rules: Rules, used: Bools) -> Iterator[str]:
         )
     if summary.set_aside:
         yield (
-            f"Non-member samples that score as enrolled people do are set aside: {summary.set_aside}. "
+            f"Non-member samples set aside, for scoring as members do: {summary.set_aside}. "
             "`dprime calibrate --list` shows them."
         )

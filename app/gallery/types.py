@@ -86,6 +86,8 @@ class Admission:
     """The sighting is doubtful, and worth an operator's look."""
     channels: tuple[str, ...] = ()
     """Those of the sighting's vectors that are worth keeping, for either."""
+    outdated: tuple[tuple[str, str], ...] = ()
+    """(exemplar id, channel) of each admitted vector that shows what the person no longer wears."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -70,14 +70,16 @@ class Enrichment:
             with self.metrics.stage_seconds.labels("admit").time():
                 async with database_deadline(self.settings.database_timeout):
                     if advice.admit:
-                        return await self._admit(seen, sighting, position)
+                        return await self._admit(seen, sighting, decision, position)
                     return await self._queue(seen, kept, decision)
         except Unavailable:
             return _outcome("unavailable")
         except Declined as declined:
             return _outcome(declined.reason if advice.admit else advice.reason)
 
-    async def _admit(self, seen: OwnedRecord, sighting: Sighting, position: int) -> Admission:
+    async def _admit(
+        self, seen: OwnedRecord, sighting: Sighting, decision: Decision, position: int
+    ) -> Admission:
         """Admit only on advice that saw the person's present exemplars, on whichever replica.
 
         Otherwise repeats that arrive together would each miss the others, and all be admitted.
@@ -86,7 +88,9 @@ class Enrichment:
         def store(write: Write) -> str:
             revision = self._require_person(write, seen.identity_id)
             # First, so that a track which has had its admission is told so, and not searched again.
-            self.admissions.add(write, exemplar := seen.copy_as(ExemplarRecord))
+            self.admissions.add(
+                write, exemplar := seen.copy_as(ExemplarRecord), decision.admission.outdated
+            )
             if revision > position:
                 raise _Outdated
             until = exemplar.created_at + self.settings.thumbnail_days * DAY
