@@ -55,10 +55,13 @@ def shipped_curve(name: str) -> Curve:
     return read_curve(SHIPPED / f"{name}.json")
 
 
+def shipped_names() -> list[str]:
+    return [each.stem for each in SHIPPED.glob("*.json")]
+
+
 def find_curve(name: str, folder: Path) -> Curve:
     """A shipped curve by its name, or a file by its path from this folder."""
-    is_shipped = name in (each.stem for each in SHIPPED.iterdir())
-    return shipped_curve(name) if is_shipped else read_curve(folder / name)
+    return shipped_curve(name) if name in shipped_names() else read_curve(folder / name)
 
 
 def read_curve(path: Path) -> Curve:
@@ -70,6 +73,7 @@ def read_curve(path: Path) -> Curve:
         problem = "it is not UTF-8 text"
     except ValidationError as error:
         first = error.errors()[0]
-        problem = ": ".join([*map(str, first["loc"][:1]), first["msg"].removesuffix(".")])
+        fault = first["msg"].removeprefix("Value error, ").removesuffix(".")
+        problem = ": ".join([*map(str, first["loc"][:1]), fault])
     advice = "Make it again with `dprime curve`."
     raise SetupError("bad_curve", f"The curve {path} cannot be used: {problem}. {advice}")

@@ -100,7 +100,7 @@ DEFAULT_POOL = (
 )
 
 
-def read_pool_file(path: Path | None) -> list[ChannelSpec]:
+def read_pool_file(path: Path | None, curves: bool = True) -> list[ChannelSpec]:
     """The channels in the file's order, or the default pool for None."""
     if path is None:
         return list(DEFAULT_POOL)
@@ -110,7 +110,7 @@ def read_pool_file(path: Path | None) -> list[ChannelSpec]:
         raise _refuse(path, f"'{min(document)}' is not known; put settings under [channels.NAME]")
     if not isinstance(tables, dict) or not tables:
         raise _refuse(path, "it needs at least one table such as [channels.face]")
-    return [_read_channel(path, name, table) for name, table in tables.items()]
+    return [_read_channel(path, name, table, curves) for name, table in tables.items()]
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -124,14 +124,14 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise _refuse(path, f"it is not valid TOML ({error})") from error
 
 
-def _read_channel(path: Path, name: str, table: object) -> ChannelSpec:
+def _read_channel(path: Path, name: str, table: object, curves: bool) -> ChannelSpec:
     if not isinstance(table, dict) or "name" in table:
         raise _refuse(path, f"'{name}' should be a table that is named by its [channels.NAME] line")
     weights = table.get("weights")
     if isinstance(weights, str) and weights and (path.parent / weights).exists():
         table["weights"] = str((path.parent / weights).absolute())
     if isinstance(curve := table.get("curve"), str):
-        table["curve"] = find_curve(curve, path.parent)
+        table["curve"] = find_curve(curve, path.parent) if curves else None
     elif curve is not None:
         raise _refuse(path, f"in [channels.{name}], `curve` should be a file's name in quotes")
     try:

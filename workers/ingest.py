@@ -37,6 +37,8 @@ class IngestConfig:
     queue_size: int = 64
     timeout: float = 60.0
     """Seconds that an image may wait and run. A clip gets its greatest length on top."""
+    curves: bool = True
+    """False leaves the pool file's curves unread, so that a bad one can be made again."""
 
 
 class Ingest(Protocol):

@@ -15,6 +15,7 @@ from app.importing.files import require_files
 from app.importing.sending import Outcome, send
 from app.importing.sources import is_pack, read_strangers
 from app.words import count
+from models.errors import BadInput
 
 SHOWN = 20
 PAGE = 1000
@@ -40,13 +41,14 @@ def calibrate(
 ) -> None:
     """Add samples of people who are known not to be enrolled."""
     entries = _entries(paths or [], options.given(framing=framing, modality=modality))
+    doomed = [_path_of(id) for id in remove or ()]
     outcome = Outcome()
     with Client.from_environment(on_wait=note) as client:
         before = client.get("/calibration")
         if clear:
             client.request("DELETE", "/calibration")
-        for id in remove or ():
-            client.request("DELETE", f"/calibration/samples/{quote(id, safe='')}")
+        for path in doomed:
+            client.request("DELETE", path)
         if entries:
             with progress("Calibrating", len(entries)) as advance:
                 for part in send(client, "/calibration", {}, entries):
@@ -64,6 +66,13 @@ def calibrate(
             say(f"{totals(outcome)}.")
         _show_state(before, state)
     raise typer.Exit(1 if entries and not (outcome.stored or outcome.repeated) else 0)
+
+
+def _path_of(id: str) -> str:
+    # In a URL, `..` would lead up to the route that erases every sample.
+    if not id.strip(".") or "/" in id:
+        raise BadInput("bad_id", f"'{id}' is not the id of a sample. --list shows ids.")
+    return f"/calibration/samples/{quote(id)}"
 
 
 def _entries(paths: list[Path], about: dict[str, str]) -> list[Entry]:

@@ -1,5 +1,6 @@
 """`dprime curve`."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,9 +38,8 @@ def curve(
     """Measure how strangers score under your network, so that small galleries can rely on it."""
     prepare_folder(out.parent)
     if data.is_dir():
-        pack, name, mark = _embed(
-            data, layout, IngestConfig(pool, model_dir, device), framing, channel
-        )
+        config = IngestConfig(pool, model_dir, device, curves=False)
+        pack, name, mark = _embed(data, layout, config, framing, channel)
     else:
         pack, mark = load_pack(data), None
         name = _chosen(channel, list(pack.embeddings))
@@ -53,10 +53,8 @@ def curve(
         ("Strangers above", *(f"At quality {each:.2f}" for each in measured.qualities)),
         [(f"{100 * rate:.2g}%", *(f"{c:.3f}" for c in cosines)) for rate, *cosines in columns],
     )
-    say(
-        f"Measured on {measured.people:,} people. Add this under [channels.{name}] in the pool file:"
-    )
-    say(f"curve = '{out.absolute()}'")
+    say(f"Measured on {measured.people:,} people. In the pool file, add to [channels.{name}]:")
+    say(f"curve = {json.dumps(out.absolute().as_posix(), ensure_ascii=False)}")
 
 
 def _embed(

@@ -102,3 +102,30 @@ def test_calibrates_from_photos_and_from_a_packs_strangers(dprime, crowd, tmp_pa
         run = dprime("calibrate", site.photo("member.jpg", 1), "--clear")
         assert "looks_like_other" in run.out and "badge-1" in run.out
         assert site.get("/calibration")["total"] == 1
+
+
+def test_lists_and_removes_a_member_among_the_non_members(dprime, crowd, full_site):
+    dprime.connect(full_site)
+    samples = [crowd.sample(person) for person in (1, 100, 101)]
+    member, *_ = full_site.post("/calibration", samples=samples)["samples"]
+    assert [member, "badge-1"] in [
+        line.split()[:2] for line in dprime("calibrate", "--list").out.splitlines()
+    ]
+    assert [each["id"] for each in dprime("calibrate", "--list", "--json").json["matches"]] == [
+        member
+    ]
+    assert "No sample matches" in dprime("calibrate", "--remove", member, "--list").out
+    for wrong in (member, "", ".", "..", "a/b"):
+        assert "sample" in dprime("calibrate", "--remove", wrong, code=1).err
+    assert full_site.get("/calibration")["total"] == 2
+
+
+def test_identify_takes_a_stricter_rate_only(dprime, studio):
+    dprime("enroll", "badge-1", studio.photo("ada.jpg", 1))
+    command = ("identify", studio.photo("door.jpg", 1))
+    usual, strict = (
+        dprime(*command, "--json", *more).json[0]["results"][0]["threshold"]
+        for more in ((), ("--target-fpir", "1e-4"))
+    )
+    assert strict > usual
+    assert "at most the service's 0.01" in dprime(*command, "--target-fpir", 0.5, code=1).out

@@ -1,5 +1,6 @@
 import pytest
 
+from models.curve import shipped_curve
 from models.errors import SetupError
 from models.pool_file import read_pool_file
 
@@ -45,6 +46,9 @@ def test_weights_may_lie_beside_the_file(tmp_path):
         (FACE.replace("face", '"my face"'), "a name is a letter"),
         (FACE + "floor = 95", "`floor` should be less than or equal to 1, not 95"),
         (FACE + "floor = nan", "`floor` should be a finite number"),
+        (FACE + 'kind = "head"', "`kind` should be 'face', 'body', 'gait' or 'other', not 'head'"),
+        (FACE + "curve = true", "`curve` should be a file's name in quotes"),
+        (FACE + 'curve = "absent.json"', r"absent\.json.*cannot be read"),
         (FACE + "flor = 0.9", "`flor` is not one of"),
         (FACE + "self = 1", "`self` is not one of"),
         (FACE + 'weights = "a"', "loads nothing"),
@@ -61,3 +65,26 @@ def test_an_unreadable_file_is_named(tmp_path):
         read(tmp_path, FACE, "utf-16")
     with pytest.raises(SetupError, match=r"absent\.toml.*cannot be read"):
         read_pool_file(tmp_path / "absent.toml")
+
+
+def test_a_curve_is_a_shipped_name_or_a_path_from_the_file(tmp_path):
+    (tmp_path / "curves").mkdir()
+    (tmp_path / "curves" / "own.json").write_bytes(shipped_curve("dlib").to_json())
+    for name, expected in (("sface", "sface"), ("curves/own.json", "dlib")):
+        (spec,) = read(tmp_path, FACE + f'curve = "{name}"')
+        assert spec.curve == shipped_curve(expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:200], "Invalid JSON"),
+        (lambda text: text.replace('"people"', '"persons"'), "persons|people"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "format"),
+        (lambda text: text.replace('"rates": [', '"rates": [0.001,'), "rates.*falling"),
+    ],
+)
+def test_a_damaged_curve_is_named(tmp_path, change, message):
+    (tmp_path / "own.json").write_text(change(shipped_curve("dlib").to_json().decode()))
+    with pytest.raises(SetupError, match=rf"own\.json cannot be used: .*({message}).*dprime curve"):
+        read(tmp_path, FACE + 'curve = "own.json"')

@@ -1,12 +1,14 @@
 import sys
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
 
 from app.cli.models import cli
+from models.curve import shipped_curve
 from models.errors import BadInput, SetupError
 from models.sample import Sample
-from tests.workers.builders import embedder_for, encode, photo, pool_config, save_network
+from tests.workers.builders import FACE_POOL, embedder_for, encode, photo, pool_config, save_network
 from workers.pipeline.embedder import Embedder
 
 CHOICE = '[channels.face]\nbackbone = "arcface"\nweights = "a.onnx"\nfallbacks = ["dlib"]\n'
@@ -53,6 +55,26 @@ def test_an_external_fingerprint_covers_dim_and_label_only(tmp_path):
     assert mark("dim = 8\nfloor = 0.5\nsupporting = true") == mark("dim = 8")
 
 
+def test_a_floor_of_ones_own_replaces_the_shipped_curve(tmp_path):
+    def curve(settings):
+        return embedder_for(tmp_path, FACE_POOL + settings).pool.channels[0].curve
+
+    assert curve("") == curve('floor = 0.95\ncurve = "dlib"') == shipped_curve("dlib")
+    assert curve("floor = 0.95") is None
+
+
+def test_a_curve_for_another_network_is_refused(tmp_path):
+    (channel,) = embedder_for(tmp_path, EXTERNAL + 'dim = 128\ncurve = "sface"').pool.channels
+    assert channel.curve == shipped_curve("sface")
+    with pytest.raises(SetupError, match="vectors of 128 numbers, but the channel's have 64"):
+        embedder_for(tmp_path, EXTERNAL + 'dim = 64\ncurve = "sface"')
+    other = replace(shipped_curve("dlib"), fingerprint="another")
+    (tmp_path / "other.json").write_bytes(other.to_json())
+    for name in ("sface", "other.json"):
+        with pytest.raises(SetupError, match="'face' was made for another network"):
+            embedder_for(tmp_path, FACE_POOL + f'curve = "{name}"')
+
+
 def test_external_channels_take_no_images(tmp_path):
     with pytest.raises(BadInput, match="Send `embeddings`"):
         embedder_for(tmp_path, EXTERNAL + "dim = 8").embed(Sample((encode(photo()),)))
@@ -61,9 +83,9 @@ def test_external_channels_take_no_images(tmp_path):
 def test_the_command_lists_channels_and_reasons(tmp_path):
     pool = pool_config(tmp_path, CHOICE + '[channels.gait]\nbackbone = "gei"\n').pool_file
     result = CliRunner().invoke(cli, ["list", "--pool", str(pool)])
-    rows = [line.split()[:4] for line in result.output.splitlines()]
-    assert ["face", "dlib", "128", "identifying"] in rows
-    assert ["gait", "gei", "704", "supporting"] in rows
+    rows = [line.split()[:7] for line in result.output.splitlines()]
+    assert ["face", "dlib", "face", "128", "identifying", "0.93", "yes"] in rows
+    assert ["gait", "gei", "gait", "704", "supporting", "none", "none"] in rows
     assert "arcface did not load" in result.output
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from models.curve import shipped_curve
 from models.errors import BadInput, DprimeError, SetupError, TooLarge, Unavailable
 from models.pool import Channel, Pool
 from models.sample import Box, Sample, Sighting, unit
@@ -20,6 +21,7 @@ SAMPLE = Sample((b"\0\xff", b""), (b"mask",), "crop", "infrared", Box(1, 2, 3, 4
         SAMPLE,
         IngestConfig(Path("é/pool.toml"), None, "cpu", Limits(frames=3), timeout=0.5),
         Pool((Channel("face", 128, floor=0.93, note="é"),), ("a warning",)),
+        Channel("face", 128, kind="face", curve=shipped_curve("dlib")),
         ("lane", [SAMPLE, None, {"bytes": ["vector", 0]}]),
     ],
 )

@@ -22,7 +22,7 @@ class Embedder:
     """Several threads may use one at the same time."""
 
     def __init__(self, config: IngestConfig, pinned: Mapping[str, str] | None = None) -> None:
-        loaded = load_pool(read_pool_file(config.pool_file), config, pinned or {})
+        loaded = load_pool(read_pool_file(config.pool_file, config.curves), config, pinned or {})
         if loaded.backbones and not torch_is_installed():
             loaded.warnings.append(NO_TORCH)
         self.pool = loaded.pool

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models.backbones.base import Backbone
-from models.curve import Curve
+from models.curve import Curve, shipped_curve, shipped_names
 from models.devices import Device, check_device
 from models.errors import SetupError
 from models.pool import Channel, Pool
@@ -113,16 +113,21 @@ def overridden(channel: Channel, spec: ChannelSpec) -> Channel:
     given = {key: value for key in keys if (value := getattr(spec, key)) is not None}
     # An operator's own floor is their word on the curve, in place of the backbone's.
     curve = spec.curve or (channel.curve if spec.floor in (None, channel.floor) else None)
-    if spec.curve and not _was_made_for(spec.curve, channel):
+    if spec.curve and (fault := _misfit(spec.curve, channel)):
         raise SetupError(
             "bad_curve",
-            f"The curve of channel '{spec.name}' was made for another network, or with other "
-            "options. Make one for this network with `dprime curve`.",
+            f"The curve of channel '{spec.name}' was made for {fault}. "
+            "Make one for this network with `dprime curve`.",
         )
     return replace(channel, curve=curve, **given)
 
 
-def _was_made_for(curve: Curve, channel: Channel) -> bool:
-    is_comparable = curve.fingerprint is not None and channel.backbone != EXTERNAL
-    same_model = curve.fingerprint == channel.fingerprint or not is_comparable
-    return curve.dim == channel.dim and same_model
+def _misfit(curve: Curve, channel: Channel) -> str | None:
+    if curve.dim != channel.dim:
+        return f"vectors of {curve.dim} numbers, but the channel's have {channel.dim}"
+    if channel.backbone != EXTERNAL and curve.fingerprint not in (None, channel.fingerprint):
+        return "another network, or with other options"
+    # Shipped curves carry no fingerprint, and those of SFace and dlib have the same length.
+    if channel.curve not in (None, curve) and curve in map(shipped_curve, shipped_names()):
+        return "another network"
+    return None
