@@ -82,8 +82,9 @@ def test_a_stream_is_filtered_and_ends_when_its_key_is_revoked(site, crowd):
 def test_csv_keeps_formulas_as_text_and_numbers_as_numbers(shared_site, name, cell):
     face = [1.0] * 32
     id = shared_site.enrol(name, {"embeddings": {"face": face}}, name=name)["id"]
-    shared_site.identify({"embeddings": {"face": [-x for x in face]}}, camera=name)
+    score = shared_site.identify({"embeddings": {"face": [-x for x in face]}}, camera=name)["score"]
+    assert score < 0
     text = shared_site.client.get("/events/export").content.decode("utf-8-sig")
     *_, enrolled, rejected = csv.DictReader(io.StringIO(text))
     assert (enrolled["identity_id"], enrolled["identity"], enrolled["name"]) == (id, cell, cell)
-    assert (rejected["camera"], float(rejected["score"])) == (cell, pytest.approx(-1))
+    assert (rejected["camera"], float(rejected["score"])) == (cell, pytest.approx(score))

@@ -81,7 +81,8 @@ def test_one_bad_vector_fails_the_whole_enrolment(shared_site):
 @pytest.mark.parametrize("scale", [1e-300, 1e300])
 def test_a_vector_may_have_any_length(site, scale):
     site.enrol("badge-17", {"embeddings": {"face": FACE}})
-    assert site.identify({"embeddings": {"face": [scale] * 32}})["score"] == pytest.approx(1)
+    (best,) = site.identify({"embeddings": {"face": [scale] * 32}})["candidates"]
+    assert best["channels"]["face"]["similarity"] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

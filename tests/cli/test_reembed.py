@@ -86,7 +86,8 @@ def test_changing_the_model_keeps_ids_and_names(dprime, data, tmp_path):
         dprime.connect(server)
         (result,) = dprime("identify", orl_photo(2, 1), "--json").json[0]["results"]
         assert (result["identity"], result["name"]) == ("orl-2", "N2")
-        assert result["score"] == pytest.approx(1, abs=1e-4)
+        (match,) = result["candidates"][0]["channels"].values()
+        assert match["similarity"] == pytest.approx(1, abs=1e-4)
         assert dprime("enroll", "orl-3", orl_photo(3, 1), "--json").json["id"] == gap["id"]
 
 

@@ -94,3 +94,14 @@ def test_admissions_are_undone_singly_by_person_and_all_at_once(full_site, crowd
     visitor.answer("Remove")
     visitor.sees_heading("Nothing learnt")
     assert all(sources(full_site, person) == ["enrolled"] * 3 for person in (1, 2, 3, 4))
+
+
+def test_a_member_among_the_strangers_is_listed_and_erased(full_site, crowd, visit):
+    full_site.post("/calibration", samples=[crowd.sample(n) for n in (1, *range(100, 110))])
+    visitor = visit(full_site)
+    visitor.open("Calibration")
+    visitor.sees_heading("Samples that match someone")
+    visitor.main.get_by_role("row", name="badge-1").get_by_role("button", name="Erase").click()
+    expect(visitor.toast).to_contain_text("The sample was erased")
+    expect(visitor.main).not_to_contain_text("Samples that match someone")
+    assert full_site.get("/calibration")["total"] == 10

@@ -17,13 +17,13 @@ def test_an_empty_gallery_rejects_with_a_reason(site, crowd):
     assert (result["identity"], result["score"], result["candidates"]) == (None, None, [])
 
 
-def test_one_person_is_matched_by_the_floor(tmp_path, crowd, database_url):
+def test_with_a_floor_one_person_is_enough(tmp_path, crowd, database_url):
     with Site(tmp_path, database_url=database_url) as site:
         enrolled = site.enrol("badge-17", crowd.sample(0), name="Night shift")
         result, stranger = site.identify(crowd.sample(0)), site.identify(crowd.sample(1))
     assert (result["id"], result["identity"]) == (enrolled["id"], "badge-17")
-    assert (result["name"], result["calibrated"]) == ("Night shift", False)
-    assert result["threshold"] == pytest.approx(0.7)
+    assert (result["name"], result["calibrated"]) == ("Night shift", True)
+    assert result["score"] >= result["threshold"] and stranger["score"] < stranger["threshold"]
     assert result["candidates"][0]["exemplar_id"] == enrolled["exemplars"][0]
     assert (stranger["reason"], stranger["id"]) == ("unknown_person", None)
 

@@ -39,7 +39,9 @@ def test_a_batch_keeps_its_order_and_a_bad_item_fails_alone(full_site, crowd):
 def test_searches_that_wait_are_batched_and_each_gets_its_own_answer(full_site, crowd, monkeypatch):
     gallery, sizes = full_site.service.mirror.gallery, []
     search = gallery.identify
-    monkeypatch.setattr(gallery, "identify", lambda s, *a: sizes.append(len(s)) or search(s, *a))
+    monkeypatch.setattr(
+        gallery, "identify", lambda s, *a, **k: sizes.append(len(s)) or search(s, *a, **k)
+    )
 
     async def together():
         identify = full_site.service.searcher.identify

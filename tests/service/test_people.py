@@ -41,12 +41,12 @@ def test_a_merge_keeps_both_peoples_records(tmp_path, crowd, database_url):
         kept = site.enrol("badge-17", shared, metadata={"team": "ops"})["id"]
         facts = {"name": "Copy", "metadata": {"team": "x", "floor": 2}, "expires_at": 4_000_000_000}
         other = site.enrol("copy", shared, crowd.sample(1), **facts)["id"]
-        event_id = site.identify(crowd.sample(1))["event_id"]
+        event_id = site.identify(crowd.sample(1), admit=False)["event_id"]
         refused(site.client.post(f"/identities/{kept}/merge", json={"other_id": kept}), 422)
         merged = site.post(f"/identities/{kept}/merge", other_id=other)
         assert (merged["name"], merged["metadata"]) == ("Copy", {"team": "ops", "floor": 2})
         assert (len(merged["exemplars"]), merged["expires_at"][:4]) == (2, "2096")
-        assert site.identify(crowd.sample(1))["id"] == kept
+        assert site.identify(crowd.sample(1), admit=False)["id"] == kept
         assert site.get(f"/events/{event_id}")["identity_id"] == kept
         assert site.get("/profiles")["exemplars"] == 2
         refused(site.client.get(f"/identities/{other}"), 404)
