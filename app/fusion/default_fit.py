@@ -121,8 +121,11 @@ def _held_out_pairs(cohort: People, k: int, whitening: Whitening) -> tuple[Pairs
     familiarity = whitening.familiarity
     plain, nearby, scores = np.full((3, len(present), len(cohort)), np.nan, np.float32)
     genuine = np.full(len(present), np.nan, np.float32)
-    holders, first = np.unique(cohort.owner[present], return_index=True)
-    plain[np.ix_(present, holders)] = vectors[present] @ vectors[present][first].T
+    # One exemplar of each person, chosen by its vector so that neither ids nor order matter.
+    rows = np.flatnonzero(present)
+    rows = rows[np.argsort(vectors[rows, 0], kind="stable")]
+    holders, first = np.unique(cohort.owner[rows], return_index=True)
+    plain[np.ix_(present, holders)] = vectors[present] @ vectors[rows[first]].T
     half = cohort.folds(2) == 0
     for scored in (half, ~half):
         view = replace(whitening, basis=Whitening.fit(cohort.take(~scored), k, familiarity).basis)

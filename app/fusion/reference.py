@@ -20,8 +20,8 @@ from models.pool import FLOOR_GALLERY, Channel
 FLOOR_DEVIATE = -ndtri(0.01 / FLOOR_GALLERY)
 """A floor lets in one stranger in a hundred, in the gallery that it is stated for."""
 TENFOLD = -ndtri(0.001 / FLOOR_GALLERY) - FLOOR_DEVIATE
-CAUTIOUS_SPREAD = 0.15
-"""Five networks, for faces and for bodies, have from 0.09 to 0.15."""
+CAUTIOUS_SPREAD = 0.14
+"""SFace, dlib, OSNet and an Intel body network have from 0.09 to 0.15."""
 FACE_TAIL, OTHER_TAIL = 0.008, 0.045
 """How much faster than a normal's the tail grows. Clothes have lookalikes far out, and faces few.
 A face network of which not even a floor is known is given no such credit."""

@@ -16,10 +16,12 @@ def impostor_statistics(people: People) -> tuple[Floats, Floats]:
         vectors = narrow.astype(np.float64)
         held = people.held[:, k]
         own = [vectors[span] @ vectors[span].T for span in people.spans()]
+        # |C|² is also the sum of all squared cosines, and either side may be the shorter.
+        gram = vectors.T @ vectors if len(vectors) > vectors.shape[1] else vectors @ vectors.T
         sums[:, k] = (
             held.sum() ** 2 - (held**2).sum(),
             (vectors.sum(axis=0) ** 2).sum() - sum(pairs.sum() for pairs in own),
-            ((vectors.T @ vectors) ** 2).sum() - sum((pairs**2).sum() for pairs in own),
+            (gram**2).sum() - sum((pairs**2).sum() for pairs in own),
         )
     mean, variance = _moments(*sums)
     return mean, np.maximum(np.sqrt(variance), MIN_DEVIATION)

@@ -24,6 +24,8 @@ OWN_CENTRE, OWN_SPREAD, OWN_CROWDING = 2.0, 12.0, 30.0
 NEIGHBOURS = 7
 DOUBT = 3.5
 """Widens a spread that rests on few scores, since its errors let in more than they keep out."""
+LEAST_STRETCH = 0.75
+"""Of the spread in a channel that only cameras have taught, since they could have sent noise."""
 TWIN = 6.0
 """A score counts only up to this many deviations, since one person may be enrolled twice."""
 
@@ -57,6 +59,7 @@ class Strangers:
     lift: float = 0.0
     widen: float = 1.0
     """How a person's score differs from the cosine with their average, in centre and spread."""
+    least_stretch: float = 0.0
 
     @classmethod
     def fit(cls, reference: Reference, pairs: Pairs, familiarity: float, vouched: bool) -> Self:
@@ -74,7 +77,12 @@ class Strangers:
             spread=scale * (stretch if vouched else max(stretch, 1)) * reference.spread,
         )
         first = cls(
-            expected, reference.shape, familiarity, scores[0] - nearby[0], scores[1] / nearby[1]
+            expected,
+            reference.shape,
+            familiarity,
+            scores[0] - nearby[0],
+            scores[1] / nearby[1],
+            0 if vouched else LEAST_STRETCH,
         )
 
         standard = first.standardise(pairs)
@@ -114,6 +122,7 @@ class Strangers:
         shift = _blend(0, mean, others, OWN_CENTRE)
         # A whitened view has already taken out about half of what a camera does to the spread.
         stretch = 1 + (1 - self.familiarity / 2) * (_blend(1, deviation, others, OWN_SPREAD) - 1)
+        stretch = np.maximum(stretch, self.least_stretch)
 
         # Blurred faces and common clothes crowd a few people, whatever their scores with the rest.
         few = min(NEIGHBOURS, (nearby.shape[1] - 1) // 3)

@@ -7,15 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from app.fusion.samples import Bools, Floats
-from app.fusion.tails import NORMAL_MEAN, NORMAL_STD
+from app.fusion.tails import ORDINARY_SCORE
 from app.gallery.comparison import Comparison
 from app.gallery.rules import CLEAR, USABLE, Rules
 from app.gallery.types import Admission
 
 SURE, DOUBTFUL = 0.3, 3.0
 """Multiples of the target rate. Sightings are learnt at the first, and reviewed to the second."""
-UNLIKE = (1.28 - NORMAL_MEAN) / NORMAL_STD
-"""One stranger in ten reaches this score."""
 DUPLICATE = 0.05
 """Vectors are the same sighting within this share of the usual distance between strangers."""
 
@@ -73,7 +71,9 @@ class Lesson:
                 scores = match.live.scorer.score_pairs(
                     match.probe, roster.samples.take(slots), alone
                 )
-                for slot in slots[np.isfinite(scores[:, 0]) & (scores[:, 0] < UNLIKE)].tolist():
+                for slot in slots[
+                    np.isfinite(scores[:, 0]) & (scores[:, 0] < ORDINARY_SCORE)
+                ].tolist():
                     yield roster.exemplar_ids[slot], channel.name
 
     def _papers_rule(self) -> Admission | None:

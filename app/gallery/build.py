@@ -67,7 +67,7 @@ def build_epoch(
         scorer.method.statistics,
         scorer.prior,
         traffic,
-        rehearsal.thresholds(holders, trusted, traffic),
+        rehearsal.thresholds(holders, trusted, traffic, rules.policy.target_fpir),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from app.fusion.curves import DEVIATES, of_strangers, refine
 from app.fusion.samples import Bools, Floats, Ints, People
 from app.fusion.scorer import Profiles, Scorer
-from app.fusion.threshold import Thresholds, rarity_of
+from app.fusion.threshold import Thresholds, rarity_of, supported_fpir
 from app.gallery.intake import samples_of
 from app.gallery.traffic import Traffic
 from models.pool import Channel
@@ -49,7 +49,9 @@ class Rehearsal:
             best = self._scorer.score_views(self._non_members, fitted).max(axis=1)
             self._best_of_non_members = np.maximum(self._best_of_non_members, best)
 
-    def thresholds(self, holders: Ints, trusted: Bools, traffic: Traffic) -> Thresholds:
+    def thresholds(
+        self, holders: Ints, trusted: Bools, traffic: Traffic, target: float
+    ) -> Thresholds:
         """Each source refines what those before it say.
 
         Only the cohort's `trusted` rows stand in for strangers, since a camera chose the rest.
@@ -66,11 +68,11 @@ class Rehearsal:
             curves.append(refine(DEVIATES, rarities[kept], evidence, worth))
 
         known = rarity_of(self._best_of_non_members, people[:, None])
-        visible, strangers = _refined(np.array(curves), known[:, ~self._infrared])
+        visible, strangers = _refined(np.array(curves), known[:, ~self._infrared], target)
         usual = np.array(
             [traffic.refine(each, view, people[view]) for view, each in enumerate(visible)]
         )
-        infrared, at_night = _refined(usual, known[:, self._infrared])
+        infrared, at_night = _refined(usual, known[:, self._infrared], target)
         return Thresholds(
             usual,
             np.maximum(usual, infrared) if at_night >= MIN_INFRARED else None,
@@ -79,14 +81,17 @@ class Rehearsal:
         )
 
 
-def _refined(curves: Floats, rarities: Floats) -> tuple[Floats, int]:
+def _refined(curves: Floats, rarities: Floats, target: float) -> tuple[Floats, int]:
     """By non-members' (1 + K, samples) rarities. Also gives how many were taken for strangers."""
     strangers = ~np.isnan(rarities[0])
     for curve, row in zip(curves, rarities, strict=True):
         scored = ~np.isnan(row)
         strangers[scored] &= of_strangers(curve, row[scored], scored.sum(), NON_MEMBER_WORTH)
-    kept = [row[strangers & ~np.isnan(row)] for row in rarities]
-    refined = [
-        refine(c, row, len(row), NON_MEMBER_WORTH) for c, row in zip(curves, kept, strict=True)
-    ]
+    refined = []
+    for curve, row in zip(curves, rarities, strict=True):
+        kept = row[strangers & ~np.isnan(row)]
+        measured = refine(curve, kept, len(kept), NON_MEMBER_WORTH)
+        # A few easy samples prove nothing, so until they can vouch for the target they only raise.
+        vouches = (supported_fpir(len(kept)) or 1) <= target
+        refined.append(measured if vouches else np.maximum(curve, measured))
     return np.array(refined), int(strangers.sum())

@@ -21,8 +21,8 @@ IN_ALL = 8192
 NEWS_PER_SOURCE = 256
 """Sightings taken from one source within one epoch, which bounds the cost to searches."""
 WORTH = 10.0
-ONE_SOURCE, ALL_SOURCES = 1.4, 4.0
-"""How many times the rate of strangers may grow on the word of any one source, and of all."""
+LOOSER = 1.4
+"""How many times the rate of strangers may grow on the word of all sources, or of any one."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Traffic(Rows):
             return refine(curve, rarity[chosen], len(np.unique(rows.subject[chosen])), WORTH)
 
         others = (told_by(plausible & (rows.source != each)) for each in np.unique(rows.source))
-        bounds = [loosened(curve, ALL_SOURCES), *(loosened(each, ONE_SOURCE) for each in others)]
+        bounds = (loosened(each, LOOSER) for each in (curve, *others))
         return np.max([told_by(plausible), *bounds], axis=0)
 
 

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 from scipy.special import ndtr
-from scipy.stats import gumbel_r
 
+from app.fusion.curves import DEVIATES, deviate_of, of_strangers, refine, score_at
 from app.fusion.samples import People, Samples
-from app.fusion.tails import Tails
-from app.fusion.templates import apply_curve, fit_curve
-from app.fusion.threshold import threshold_for
+from app.fusion.tails import NORMAL_MEAN, NORMAL_STD, Tails
+from app.fusion.threshold import Thresholds, loosened, rarity_of
 
 
 @pytest.mark.parametrize("count", [19, 20, 21, 31, 41, 100])
@@ -28,27 +27,35 @@ def test_pooling_reduces_each_identitys_rows(columns, combine):
     assert np.allclose(people.pool(combine, values), expected)
 
 
-def test_the_curve_makes_a_heavy_tail_as_rare_as_a_normal_one():
-    impostors = np.random.default_rng(0).standard_t(4, size=200_000) / 20
-    evidence = apply_curve(fit_curve(impostors, holders=5000), impostors)
-    assert (impostors > 3.3 * impostors.std()).mean() > 5 * ndtr(-3.3)
-    assert (evidence > 3.3).mean() == pytest.approx(ndtr(-3.3), rel=0.2)
+def test_a_refined_curve_makes_a_heavy_tail_as_rare_as_a_normal_one():
+    scores = np.random.default_rng(0).standard_t(4, size=200_000) / 20
+    deviates = deviate_of(refine(DEVIATES, scores, len(scores), 1), scores)
+    assert (scores > 3.5 * scores.std()).mean() > 5 * ndtr(-3.5)
+    assert (deviates > 3.5).mean() == pytest.approx(ndtr(-3.5), rel=0.2)
 
 
-@pytest.mark.parametrize("strangers", [30, 300, 3000])
-@pytest.mark.parametrize("fpir", [0.05, 0.01, 0.001])
-def test_the_threshold_keeps_its_rate_on_average(strangers, fpir):
-    rng = np.random.default_rng(0)
-    thresholds = [threshold_for(rng.gumbel(size=strangers), fpir, strangers) for _ in range(100)]
-    let_in = 1 - np.exp(-np.exp(-np.array(thresholds)))
-    assert 0.4 * fpir < let_in.mean() < 1.5 * fpir
+def test_scores_count_by_their_evidence():
+    scores = 1 + 2 * np.random.default_rng(0).normal(size=5000)
+    levels = [score_at(refine(DEVIATES, scores, n, 10), 3) for n in (0, 2, 5, 5000)]
+    assert levels == sorted(set(levels))
+    assert (levels[0], levels[-1]) == pytest.approx((3, 7), abs=0.4)
 
 
-def test_a_few_scores_give_no_threshold():
-    assert threshold_for(np.r_[np.arange(9.0), -np.inf], 0.01, 10) is None
+def test_a_cluster_far_out_is_no_strangers_but_a_high_crowd_is():
+    strangers = np.random.default_rng(0).normal(size=90)
+    kept = of_strangers(DEVIATES, np.r_[strangers, [8.5, 9, 9, 10, 11]], 95, 3)
+    assert kept.tolist() == [True] * 90 + [False] * 5
+    assert of_strangers(DEVIATES, 4 + 2 * strangers, 90, 3).all()
 
 
-def test_the_scores_of_a_duplicate_identity_are_ignored():
-    strangers = gumbel_r.ppf(np.linspace(0.005, 0.995, 90))
-    with_twins = np.r_[strangers, [8.5, 9, 9, 10, 11]]
-    assert threshold_for(with_twins, 0.01, 30) == pytest.approx(threshold_for(strangers, 0.01, 30))
+@pytest.mark.parametrize("people", [1, 5, 1000, 1_000_000])
+@pytest.mark.parametrize("fpir", [0.2, 0.01, 1e-5])
+def test_the_threshold_is_that_of_the_best_of_so_many_normals(people, fpir):
+    threshold = Thresholds(np.tile(DEVIATES, (2, 1)), None, 0, 0).at(fpir, people, np.zeros(1))
+    each = ndtr(-(NORMAL_MEAN + NORMAL_STD * threshold))
+    assert -np.expm1(people * np.log1p(-each)) == pytest.approx(fpir, rel=1e-6)
+    assert ndtr(-rarity_of(np.array([threshold]), people)) == pytest.approx(fpir, rel=1e-6)
+
+
+def test_a_loosened_curve_lets_in_that_many_times_more():
+    assert ndtr(-score_at(loosened(DEVIATES, 1.4), 3)) == pytest.approx(1.4 * ndtr(-3), rel=0.01)

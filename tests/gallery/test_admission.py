@@ -49,13 +49,49 @@ def test_repeats_of_one_sighting_add_one_exemplar(world, rule):
     assert decisions[-1].admission.reason == "duplicate"
 
 
-def test_poor_true_matches_are_accepted_but_not_learnt(world):
-    gallery = world.gallery(world.exemplars(60))
-    decisions = world.stream(
-        gallery, [world.see(p % 60, quality={"face": 0.3}) for p in range(200)]
+def test_a_poor_face_that_is_sure_teaches_the_body_and_is_not_kept(world):
+    gallery = world.gallery(world.exemplars(60, only=["face"]))
+    poor = [world.see(p, quality={"face": 0.45}) for p in range(60)]
+    taught = [d.admission.channels for d in gallery.identify(poor) if d.admission.admit]
+    assert len(taught) > 45
+    assert set(taught) == {("body",)}
+    alone = gallery.identify([each.only(["face"]) for each in poor])
+    assert sum(d.accepted for d in alone) > 45
+    assert not any(d.admission.admit or d.admission.review for d in alone)
+
+
+@pytest.mark.parametrize("rule", ["guarded", "score", "margin"])
+def test_a_vector_of_quality_0_is_not_learnt(world, rule):
+    gallery = world.gallery(world.exemplars(60, only=["face"]), admission=rule)
+    smudged = replace(world.see(0), quality={"body": 0})
+    [decision] = gallery.identify([smudged])
+    assert (decision.admission.admit, decision.admission.channels) == (True, ("face",))
+    gallery.apply([world.exemplar(0, smudged, "admitted")])
+    assert gallery.summary().channels["body"].holders == 0
+
+
+def test_a_face_teaches_new_clothes_in_place_of_the_old(world):
+    def dressed(person, clothes, only=None):
+        return world.see(world.centre(person) | {"body": world.centre(clothes)["body"]}, only)
+
+    yesterday = world.exemplar(0, dressed(0, 500), "admitted")
+    gallery = world.gallery([*world.exemplars(30), yesterday], {"body": {"max_age": 86_400}})
+    same, changed = gallery.identify([dressed(0, 500), dressed(0, 501)])
+    assert (same.admission.admit, same.admission.outdated) == (True, ())
+    assert (changed.admission.admit, changed.admission.outdated) == (
+        True,
+        ((yesterday.id, "body"),),
     )
-    assert sum(d.accepted for d in decisions) > 180
-    assert admissions(decisions) == 0
+    # They are unlike the clothes that were enrolled, too.
+    assert who(gallery.identify([dressed(0, 500, ["body"])])[0]) == 0
+
+
+def test_few_of_the_members_sightings_go_to_review():
+    world = World(noise=0.8)
+    gallery = world.gallery(world.exemplars(150, each=1))
+    decisions = gallery.identify([world.see(p % 150) for p in range(600)])
+    assert admissions(decisions) > 300
+    assert 0 < sum(d.admission.review for d in decisions) < 0.1 * 600
 
 
 def test_faces_teach_a_badge_photo_gallery_the_bodies(world):

@@ -102,6 +102,44 @@ def test_non_members_correct_a_threshold_that_is_too_low():
     assert accepted(gallery, relatives(2000)) <= 0.02
 
 
+@pytest.mark.parametrize("strangers", [0, 5, 40, 400])
+def test_members_among_the_non_members_are_set_aside(strangers):
+    world = World()
+    gallery, known = (
+        world.gallery(world.exemplars(60)),
+        [world.see(1000 + p) for p in range(strangers)],
+    )
+    summaries = []
+    for mistakes in ([], [world.see(p) for p in range(3)]):
+        gallery.set_non_members(known + mistakes)
+        gallery.refresh()
+        summaries.append(gallery.summary())
+    assert [each.set_aside for each in summaries] == [0, 3]
+    assert summaries[1].threshold == pytest.approx(summaries[0].threshold)
+
+
+def test_a_few_easy_non_members_cannot_lower_the_threshold():
+    world = World()
+    gallery = world.gallery(world.exemplars(60))
+    before, strangers = gallery.summary().threshold, [world.see(1000 + p) for p in range(200)]
+    order = np.argsort([d.score for d in gallery.identify(strangers)])
+    gallery.set_non_members([strangers[i] for i in order[:20]])
+    gallery.refresh()
+    assert gallery.summary().threshold >= before
+
+
+@pytest.mark.parametrize("people", [4, 10, 30])
+@pytest.mark.parametrize("each", [1, 4])
+def test_the_rate_holds_in_small_galleries(people, each):
+    rates = []
+    for seed in range(4):
+        world = World(seed=seed)
+        gallery = world.gallery(world.exemplars(people, each))
+        rates.append(accepted(gallery, [world.see(p) for p in range(1000, 1150)]))
+        assert accepted(gallery, [world.see(p) for p in range(people)]) > 0.7
+    assert np.mean(rates) <= 0.015
+
+
 def test_a_person_enrolled_twice_does_not_lift_the_threshold():
     world = World()
     stored = world.exemplars(60)

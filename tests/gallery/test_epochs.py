@@ -30,7 +30,7 @@ def test_a_replica_with_the_stored_epoch_scores_alike(method, monkeypatch):
     stored = world.exemplars(80)
     gallery = world.gallery(stored, method=method)
     saved = gallery.build_epoch()
-    assert len(saved.calibration.cohort) == 120
+    assert len(saved.cohort) == 120
     gallery.install(saved)
     later = [world.exemplar(0, source="admitted"), world.exemplar(200)]
     gallery.apply(later, removed=[e.id for e in stored[:30:2]])

@@ -49,7 +49,7 @@ def test_the_shortlist_decides_as_exhaustive_scoring_does(method, monkeypatch):
     quick, full = gallery.identify(queries), gallery.identify(queries, exhaustive=True)
     assert [who(d) for d in quick] == [who(d) for d in full]
     assert quick[0].candidates[0].identity_id == "p5000"
-    assert not quick[1].accepted
+    assert "p0" not in [each.identity_id for each in quick[1].candidates]
     matches = [(a.score, b.score) for a, b in zip(quick, full, strict=True) if a.accepted]
     assert len(matches) > 50
     assert np.allclose(*zip(*matches, strict=True), atol=1e-3)

@@ -50,7 +50,8 @@ def refusal(call, *arguments, **options):
 
 def test_a_long_vector_does_not_make_a_stranger_match(gallery):
     [decision] = gallery.identify([Sighting({"face": 10 * np.array(NEAR_X)})])
-    assert (decision.accepted, decision.score) == (False, pytest.approx(0.4))
+    similarity = decision.candidates[0].channels["face"].similarity
+    assert (decision.accepted, similarity) == (False, pytest.approx(0.4))
 
 
 @pytest.mark.filterwarnings("error")

@@ -51,8 +51,8 @@ def test_any_history_then_a_refresh_equals_the_oracle(steps):
     gallery.refresh()
 
     oracle, summary = Oracle(by_identity(stored), DIMS), gallery.summary()
-    assert summary.calibrated == (oracle.tails is not None)
-    if not summary.calibrated:
+    assert (summary.calibrated and summary.method == "paper") == (oracle.tails is not None)
+    if oracle.tails is None:
         return
     assert [k for k, channel in summary.channels.items() if channel.in_use] == oracle.channels
     for identity, tail in oracle.tails.items():

@@ -58,7 +58,8 @@ class World:
             decisions.append(decision)
             if decision.admission.admit:
                 person = decision.candidates[0].identity_id.removeprefix("p")
-                gallery.apply([self.exemplar(person, sighting, "admitted")])
+                kept = sighting.only(decision.admission.channels)
+                gallery.apply([self.exemplar(person, kept, "admitted")])
                 if gallery.staleness() is not Staleness.FRESH:
                     gallery.refresh()
         return decisions
