@@ -28,12 +28,12 @@ def deviate_of(curve: Floats, scores: ArrayLike) -> Floats:
 
 def follow(values: ArrayLike, known: Floats, to: Floats) -> Floats:
     """Interpolate, and carry the end slopes on."""
-    return np.interp(np.asarray(values), _extended(known), _extended(to))
+    return np.interp(np.asarray(values), _extended(known.tolist()), _extended(to.tolist()))
 
 
-def _extended(knots: Floats) -> Floats:
+def _extended(knots: list[float]) -> list[float]:
     below, above = knots[0] - FAR * (knots[1] - knots[0]), knots[-1] + FAR * (knots[-1] - knots[-2])
-    return np.concatenate([[below], knots, [above]])
+    return [below, *knots, above]
 
 
 def refine(prior: Floats, scores: Floats, evidence: float, worth: float) -> Floats:

@@ -40,6 +40,9 @@ class Default:
         self._nearby_means = [
             Templates(people, k, self._views[k]).means for k, people in enumerate(nearby)
         ]
+        # With one person enrolled there are no pairs to take these from.
+        self._mean = np.nan_to_num(statistics.score_mean)
+        self._std = np.nan_to_num(statistics.score_std, nan=1)
         self._solved: dict[bytes, Floats] = {}
 
     @classmethod
@@ -143,9 +146,7 @@ class Default:
         return divide_scores(total, np.sqrt(variance))
 
     def explain(self, cosines: Floats, weights: Floats) -> tuple[int, Floats]:
-        # With one person enrolled there are no pairs to take these from.
-        mean, std = self.statistics.score_mean, self.statistics.score_std
-        row = best_exemplar(cosines, weights, np.nan_to_num(mean), np.nan_to_num(std, nan=1))
+        row = best_exemplar(cosines, weights, self._mean, self._std)
         return row, np.fmax.reduce(cosines, axis=0)
 
     def contradicts(self, evidence: list[Floats], channel: int) -> bool:

@@ -11,13 +11,11 @@ from app.fusion.curves import deviate_of
 from app.fusion.reference import Reference, fisher
 from app.fusion.samples import MIN_HOLDERS, Bools, Floats, People
 from app.fusion.separation import impostor_statistics
-from app.fusion.strangers import Pairs, Strangers, bulk
+from app.fusion.strangers import NEARBY_PEOPLE, Pairs, Strangers, bulk
 from app.fusion.templates import MIN_QUALITY, Templates, left_out_cosines, person_scores
 from app.fusion.whitening import Whitening, familiarity_of
 from models.pool import FLOOR_GALLERY, Channel
 
-NEARBY_PEOPLE = 512
-"""A query's own scores are taken against this many of the cohort's people, so the cost is fixed."""
 ALIKE, ALIKE_WORTH = 0.8, 20
 """The correlation of two channels that see the same part of a person, until the gallery shows it,
 and how many pairs that counts as."""

@@ -30,7 +30,7 @@ MEASURED, GUESSED = 40.0, 20.0
 
 
 def fisher(cosines: ArrayLike) -> Floats:
-    return np.arctanh(np.clip(cosines, -0.99999, 0.99999))
+    return np.arctanh(np.maximum(np.minimum(cosines, 0.99999), -0.99999))
 
 
 @dataclass(frozen=True)

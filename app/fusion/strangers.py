@@ -5,6 +5,7 @@ scores against everyone else correct it for that camera, light and blur.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from app.fusion.reference import Reference
 from app.fusion.samples import MIN_DEVIATION, Floats, Ints, Rows
 from models.pool import FLOOR_GALLERY
 
+NEARBY_PEOPLE = 512
+"""A query's own scores are taken against this many of the cohort's people, so the cost is fixed."""
 CENTRE_WORTH = 1.0
 """The reference's centre counts as this many enrolled people."""
 SHAPE_WORTH = 50.0
@@ -128,11 +131,18 @@ class Strangers:
         few = min(NEIGHBOURS, (nearby.shape[1] - 1) // 3)
         top = -np.sort(-own, axis=1)[:, : few + 1]
         crowding = (top.sum(axis=1, keepdims=True) - np.maximum(left_out, top[:, -1:])) / few
-        ranks = -ndtri((np.arange(few) + 0.625) / (others + 0.25))
-        usual = score_at(self.expected.shape, ranks).mean(axis=1, keepdims=True)
+        usual = self._usual_crowding[others, few - 1]
         shift = _blend(shift, crowding - stretch * usual, others, OWN_CROWDING)
         doubt = 1 + DOUBT * others / (others + OWN_SPREAD) ** 2
         return centre + spread * shift, spread * stretch * np.sqrt(doubt)
+
+    @cached_property
+    def _usual_crowding(self) -> Floats:
+        """By how many others there are, and by n − 1: the mean of a stranger's best n scores."""
+        others, rank = np.arange(NEARBY_PEOPLE)[:, None], np.arange(NEIGHBOURS)
+        # Blom's positions of the best of that many normal scores.
+        deviates = -ndtri(np.minimum((rank + 0.625) / (others + 0.25), 0.5))
+        return score_at(self.expected.shape, deviates).cumsum(axis=1) / (rank + 1)
 
 
 def _blend(before: Any, seen: Any, evidence: Any, worth: float) -> Any:

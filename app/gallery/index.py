@@ -109,6 +109,20 @@ def new_store(training: Floats, gpu: bool) -> Store:
     return AppendOnlyStore(faiss.GpuIndexFlatIP(resources, training.shape[1], config))
 
 
+class PickedRows:
+    """Stands for `matrix[rows]` in a product with one query. Copying them would take longer."""
+
+    def __init__(self, matrix: Floats, rows: Ints) -> None:
+        self._matrix, self._rows = matrix, np.ascontiguousarray(rows, np.int64)
+
+    def __matmul__(self, column: Floats) -> Floats:
+        query = np.ascontiguousarray(column, np.float32).reshape(self._matrix.shape[1])
+        products = np.empty((len(self._rows), 1), np.float32)
+        pointers = map(faiss.swig_ptr, (products, query, self._matrix, self._rows))
+        faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(self._rows))
+        return products
+
+
 class ChannelIndex:
     """Maps a store's positions to people."""
 

@@ -1,15 +1,17 @@
 """An epoch in use: its profiles and indexes, kept in step with the roster."""
 
+from typing import Any
+
 import numpy as np
 
 from app.fusion.default import Default
 from app.fusion.method import Method, Prepared, Probes
 from app.fusion.paper import Paper, PaperStatistics
-from app.fusion.samples import Bools, Floats, Ints, People
+from app.fusion.samples import Bools, Floats, Ints, People, Samples
 from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.fusion.whitening import normalise
 from app.gallery.epoch import Epoch
-from app.gallery.index import ChannelIndex, new_store
+from app.gallery.index import ChannelIndex, PickedRows, new_store
 from app.gallery.roster import Roster, Snapshot, with_room
 from models.pool import FLOOR_GALLERY
 
@@ -112,6 +114,15 @@ class Live:
         snapshot = roster.snapshot(persons)
         return Fitted(snapshot.people, self._factors[snapshot.slots], self.profiles.take(persons))
 
+    def _shortlisted(self, roster: Roster, persons: Ints) -> Fitted:
+        """As `fitted`, but only to be scored against one query."""
+        slots, stored = roster.slots_of(persons), roster.samples
+        counts = np.array([len(roster.slots[person]) for person in persons.tolist()], np.int64)
+        vectors: Any = tuple(PickedRows(matrix, slots) for matrix in stored.vectors)
+        samples = Samples(vectors, stored.present[slots], stored.quality[slots])
+        people = People(samples, counts, roster.keys[persons])
+        return Fitted(people, self._factors[slots], self.profiles.take(persons))
+
     def scores(
         self, roster: Roster, probes: Probes, wanted: int, exhaustive: bool
     ) -> list[tuple[Ints, Floats]]:
@@ -136,7 +147,12 @@ class Live:
                 proposals[query].append(persons[persons >= 0])
         shortlists = [np.unique(np.concatenate(each)) for each in proposals]
         return [
-            (each, self.scorer.score(probes.take(slice(i, i + 1)), self.fitted(roster, each))[:, 0])
+            (
+                each,
+                self.scorer.score(probes.take(slice(i, i + 1)), self._shortlisted(roster, each))[
+                    :, 0
+                ],
+            )
             for i, each in enumerate(shortlists)
         ]
 

@@ -116,7 +116,7 @@ class Roster:
         touched = np.union1d(former, self.owner[new])
         self.holders -= (self.held[touched] > 0).sum(axis=0)
         self.held[touched] = 0
-        slots = self._slots_of(touched)
+        slots = self.slots_of(touched)
         np.add.at(self.held, self.owner[slots], self.samples.present[slots])
         self.holders += (self.held[touched] > 0).sum(axis=0)
         self.versions[touched] += 1
@@ -129,7 +129,7 @@ class Roster:
     def snapshot(self, persons: Ints) -> Snapshot:
         """Those of `persons` who have exemplars."""
         counts = np.array([len(self.slots[person]) for person in persons.tolist()], np.int64)
-        persons, slots = persons[counts > 0], self._slots_of(persons)
+        persons, slots = persons[counts > 0], self.slots_of(persons)
         people = People(self.samples.take(slots), counts[counts > 0], self.keys[persons])
         digests = np.bitwise_xor.reduceat(self.marks[slots], people.starts)
         return Snapshot(persons, slots, people, digests)
@@ -148,7 +148,7 @@ class Roster:
         ends = np.flatnonzero(np.diff(np.cumsum(sizes) // rows)) + 1
         return iter(np.split(persons, ends) if len(persons) else [])
 
-    def _slots_of(self, persons: Ints) -> Ints:
+    def slots_of(self, persons: Ints) -> Ints:
         return np.fromiter(chain.from_iterable(self.slots[p] for p in persons.tolist()), np.int64)
 
     def _evict(self, person: int, keep: int) -> Ints:
