@@ -28,6 +28,8 @@ from workers.ingest import IngestConfig
 from workers.pipeline.embedder import Embedder
 
 cli = typer.Typer(add_completion=False)
+STRANGERS = 30_000
+"""Their queries, over all the draws of one size."""
 ENROLLED_IN_ALL = 1200
 """Small galleries vary most, so they are drawn more often: until this many have been enrolled."""
 
@@ -39,6 +41,17 @@ def drawn(gallery: Labelled, people: int, seed: int) -> Labelled:
 
 def seeds(people: int) -> range:
     return range(int(np.clip(ENROLLED_IN_ALL // people, 3, 60)))
+
+
+def face_trials(split: Split, people: int, draws: int, strangers: int = STRANGERS) -> list[Split]:
+    """Each draw meets all of its members' queries, and a seeded share of the strangers'."""
+    trials = []
+    for seed in range(draws):
+        trial = Split(drawn(split.gallery, people, seed), split.queries)
+        chance = np.random.default_rng(seed).random(len(trial.queries))
+        asked = trial.mated | (chance < strangers / draws / (~trial.mated).sum())
+        trials.append(Split(trial.gallery, trial.queries.take(asked)))
+    return trials
 
 
 def service_rates(trials: Iterable[Split], target: float) -> tuple[float, float]:
@@ -86,7 +99,7 @@ def faces(
     gallery = replace(split.gallery, channels=(replace(split.gallery.channels[0], **known),))
     rows = []
     for size in people:
-        trials = [Split(drawn(gallery, size, seed), split.queries) for seed in seeds(size)]
+        trials = face_trials(Split(gallery, split.queries), size, len(seeds(size)))
         for rate in target:
             figures = (*service_rates(trials, rate), *cosine_rates(trials, rate, floor))
             rows.append((size, f"{rate:.1%}", *percents(*figures)))
@@ -101,7 +114,7 @@ def cameras(
     model_dir: Path | None = None,
     people: list[int] = [5, 20, 55],  # noqa: B006
 ) -> None:
-    """From pixels in PERSON/CAMERA/ folders. Each draw enrols at one camera, and asks at the rest."""
+    """From pixels in PERSON/CAMERA/ folders. A draw enrols at one camera, and asks at the rest."""
     items, embedder = read_dataset(data, "people"), Embedder(IngestConfig(pool, model_dir))
     with TemporaryDirectory() as folder:
         builder = PackBuilder(

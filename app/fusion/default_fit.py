@@ -70,7 +70,7 @@ def fit_statistics(
     for k, channel in enumerate(channels):
         if (cohort.held[:, k] > 0).sum() <= FLOOR_GALLERY:
             reference = Reference.of(channel, None)
-            strangers.append(reference and Strangers(reference, reference.shape))
+            strangers.append(Strangers(reference, reference.shape) if reference else None)
             continue
         present = cohort.samples.present[:, k]
         pairs, genuine = _held_out_pairs(cohort, k, views[k])
@@ -79,9 +79,8 @@ def fit_statistics(
         witnesses = pairs.take(present & trusted if vouched else present)
         reference = Reference.of(channel, bulk(witnesses.plain)[0])
         assert reference is not None
-        strangers.append(
-            known := Strangers.fit(reference, witnesses, views[k].familiarity, vouched)
-        )
+        known = Strangers.fit(reference, witnesses, views[k].familiarity, vouched)
+        strangers.append(known)
 
         rows = np.flatnonzero(present)
         centre, spread = known.around(pairs.quality[rows], pairs.nearby[rows])
@@ -138,8 +137,8 @@ def _held_out_pairs(cohort: People, k: int, whitening: Whitening) -> tuple[Pairs
         table[np.arange(len(present)), cohort.owner] = np.nan
         table[:, cohort.held[:, k] == 0] = np.nan
     near = nearby_people(cohort, k)
-    tables = map(fisher, (plain[:, near], nearby[:, near], scores[:, near]))
-    return Pairs(*tables, cohort.samples.quality[:, k], cohort.owner), fisher(genuine)
+    plain, nearby, scores = (fisher(table[:, near]) for table in (plain, nearby, scores))
+    return Pairs(plain, nearby, scores, cohort.samples.quality[:, k], cohort.owner), fisher(genuine)
 
 
 def _lasting(cohort: People, channels: Sequence[Channel], trusted: Bools) -> Bools:

@@ -60,12 +60,10 @@ class Decider:
         roster, rules, infrared = self.roster, self.rules, modality == "infrared"
         order = np.argsort(-scores, kind="stable")[: self.top_k + 1]
         order = order[np.isfinite(scores[order])]
-        ranked = zip(
-            persons[order].tolist(), pairwise([*scores[order].tolist(), -np.inf]), strict=True
-        )
+        pairs = pairwise([*scores[order].tolist(), -np.inf])
         comparisons = [
-            Comparison(roster, self.live, person, probe, infrared, self.fpir, *own_and_next)
-            for person, own_and_next in list(ranked)[: self.top_k]
+            Comparison(roster, self.live, person, probe, infrared, self.fpir, *next(pairs))
+            for person in persons[order[: self.top_k]].tolist()
         ]
         candidates = [each.candidate() for each in comparisons]
         if not comparisons or not probe.weights[0, rules.identifying].any():
@@ -109,16 +107,10 @@ class Decider:
         slots = np.flatnonzero(roster.samples.present[:rows, channel] & roster.trusted[:rows])
         cosines = np.minimum(roster.samples.vectors[channel][slots] @ query.vectors[channel][0], 1)
         best: dict[str, Candidate] = {}
-        for cosine, slot in sorted(
-            zip(cosines.tolist(), slots.tolist(), strict=True), reverse=True
-        ):
-            identity_id, shown = (
-                roster.identity_ids[roster.owner[slot]],
-                {name: ChannelMatch(cosine, 1.0)},
-            )
-            best.setdefault(
-                identity_id, Candidate(identity_id, cosine, roster.exemplar_ids[slot], shown)
-            )
+        for row in np.argsort(-cosines, kind="stable").tolist():
+            who, cosine = roster.identity_ids[roster.owner[slots[row]]], float(cosines[row])
+            shown = {name: ChannelMatch(cosine, 1.0)}
+            best.setdefault(who, Candidate(who, cosine, roster.exemplar_ids[slots[row]], shown))
         return list(best.values())[: self.top_k]
 
 

@@ -119,7 +119,7 @@ class PickedRows:
         query = np.ascontiguousarray(column, np.float32).reshape(self._matrix.shape[1])
         products = np.empty((len(self._rows), 1), np.float32)
         pointers = map(faiss.swig_ptr, (products, query, self._matrix, self._rows))
-        faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(self._rows))
+        faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(self._rows))  # type: ignore[attr-defined]
         return products
 
 

@@ -50,10 +50,11 @@ def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers)
     method: MethodName = rules.policy.method
     if is_calibrated and not isinstance(stats, PaperStatistics):
         method = "default"
-    known = np.where(
-        in_use & ~np.isnan(stats.score_mean), [stats.score_mean, stats.score_std], None
-    )
-    columns = zip(in_use.tolist(), roster.holders.tolist(), *known.tolist(), strict=True)
+    channels = {}
+    for k, (name, holders) in enumerate(zip(roster.channels, roster.holders.tolist(), strict=True)):
+        mean, std = float(stats.score_mean[k]), float(stats.score_std[k])
+        pairs = (mean, std) if in_use[k] and not np.isnan(mean) else (None, None)
+        channels[name] = ChannelSummary(bool(in_use[k]), holders, *pairs)
     # A reference curve vouches as far as the people whom it was measured on.
     curves = [c.curve for c, decides in zip(rules.channels, deciding, strict=True) if decides]
     measured = min((curve.people if curve else 0 for curve in curves), default=0)
@@ -68,7 +69,7 @@ def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers)
         len(roster.person_of),
         len(roster),
         len(non_members.samples),
-        {name: ChannelSummary(*row) for name, row in zip(roster.channels, columns, strict=True)},
+        channels,
         [],
         epoch.thresholds.set_aside,
         len(epoch.traffic),

@@ -12,15 +12,19 @@ PACKS = shared_data("packs")
 
 
 @pytest.mark.parametrize(
-    ("pack", "equal", "paper"),
-    [("two-cues", 0.548, 0.651), ("weak-cue", 0.894, 0.883), ("three-cues", 0.697, 0.796)],
+    ("pack", "equal", "paper", "default"),
+    [
+        ("two-cues", 0.548, 0.651, 0.32),
+        ("weak-cue", 0.894, 0.883, 0.569),
+        ("three-cues", 0.697, 0.796, 0.237),
+    ],
 )
-def test_the_reference_figures_hold_and_default_beats_every_other(pack, equal, paper):
+def test_the_reference_figures_hold_and_default_beats_every_other(pack, equal, paper, default):
     split = Split.of(load_pack(PACKS / f"{pack}.npz"))
     found = {method: open_set(method, split) for method in (EQUAL, PAPER, DEFAULT)}
     assert fnir(found[EQUAL]).mean == pytest.approx(equal, abs=0.01)
     assert fnir(found[PAPER]).mean == pytest.approx(paper, abs=0.01)
-    assert fnir(found[DEFAULT]).mean <= 0.75 * fnir(found[PAPER]).mean
+    assert fnir(found[DEFAULT]).mean <= default
 
     # The lead is far wider than the spread between trials, so the first of them is enough here.
     for name, method in choose_methods(split.gallery, []).items():

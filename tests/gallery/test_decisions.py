@@ -76,7 +76,7 @@ def test_only_a_small_gallery_is_too_small(world, people, reason, note):
 
 
 def test_a_face_that_the_person_lacks_changes_nothing(world):
-    stored = world.exemplars(60) + [world.exemplar(70, world.see(70, ["body"]))]
+    stored = [*world.exemplars(60), world.exemplar(70, world.see(70, ["body"]))]
     gallery, body = world.gallery(stored, FLOOR), world.see(70, ["body"])
     with_face = Sighting(world.see(99, ["face"]).vectors | body.vectors, {"face": 0.015})
     first, second = gallery.identify([body, with_face])

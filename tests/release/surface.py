@@ -19,6 +19,7 @@ PUBLIC_MODULES = (
     "app.gallery.gallery",
     "app.gallery.types",
     "models.errors",
+    "models.curve",
     "models.pool",
     "models.sample",
 )
