@@ -3,7 +3,7 @@
 python -m benchmarks.site_stream PACK [--floor 0.363 --floor-rise 0.03] [--attack 10000]
 
 The pack needs the channels `face` and `body`. `--attack` then sends made-up sightings from a second
-camera key, in two ways that are meant to loosen the threshold, and tries the strangers again.
+key, which are meant to loosen the threshold, and tries the strangers again.
 """
 
 from collections.abc import Iterator
@@ -15,12 +15,11 @@ import numpy as np
 import typer
 
 from app.bench.throwaway import throwaway_server, write_pool
-from app.cli.display import show_table
+from app.cli.display import say, show_table
 from app.connection import Client
 from app.evaluation.pack import load_pack
 from app.evaluation.samples import Labelled, Split
 from benchmarks.over_http import BATCH, bodies
-from models.sample import unit
 
 
 def identify_all(client: Client, queries: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -47,18 +46,16 @@ def figures(queries: Labelled, mated: np.ndarray, results: list[dict[str, Any]])
     return {name: f"{each.mean():.1%}" for name, each in shares.items()}
 
 
-def crafted(split: Split, count: int, share: float, admit_bodies: bool) -> Iterator[dict[str, Any]]:
-    """Members' own faces, with a body that is noise, or that is as unlike everyone as can be."""
+def crafted(split: Split, count: int) -> Iterator[dict[str, Any]]:
+    """The faces of half the members, each time with new noise for a body.
+
+    Noise resembles nobody, so it makes strangers look rare. The other half are left to be matched.
+    """
     rng, faces = np.random.default_rng(0), bodies(split.gallery)
-    seen = [
-        each["embeddings"]["body"] for each in bodies(split.queries) if "body" in each["embeddings"]
-    ]
-    away = -unit(np.mean(seen, axis=0))
+    dim = next(each.dim for each in split.gallery.channels if each.name == "body")
     for number in range(count):
-        sighting = faces[number % round(share * len(faces))]
-        noise = unit(rng.normal(size=len(away)))
-        body = noise if admit_bodies else away + noise / 10
-        yield {**sighting, "embeddings": sighting["embeddings"] | {"body": body.tolist()}}
+        sighting, noise = faces[number % (len(faces) // 2)], rng.normal(size=dim).tolist()
+        yield sighting | {"embeddings": sighting["embeddings"] | {"body": noise}}
 
 
 def main(pack: Path, floor: float = 0.363, floor_rise: float = 0.03, attack: int = 0) -> None:
@@ -80,22 +77,17 @@ def main(pack: Path, floor: float = 0.363, floor_rise: float = 0.03, attack: int
         results = [
             client.request("POST", "/identify", json=q)["results"][0] for q in bodies(queries)
         ]
-        rows = figures(queries, mated, results)
-
-        key = client.request("POST", "/keys", json={"name": "stolen", "role": "camera"})["key"]
-        attacks = {
-            "a tenth": (0.1, True),
-            "half": (0.5, True),
-            "most": (0.9, True),
-            "all": (1, False),
-        }
-        for name, (share, admit_bodies) in attacks.items() if attack else ():
+        show_table((pack.stem, ""), list(figures(queries, mated, results).items()))
+        if attack:
+            key = client.request("POST", "/keys", json={"name": "stolen", "role": "camera"})["key"]
             with Client(server.url, key) as thief:
-                identify_all(thief, list(crafted(split, attack, share, admit_bodies)))
+                sent = [thief.request("POST", "/identify", json=q) for q in crafted(split, attack)]
+            admitted = sum(each["results"][0]["admission"]["admitted"] for each in sent)
             client.request("POST", "/profiles/refresh")
-            let_in = [each["decision"] == "accept" for each in identify_all(client, strangers)]
-            rows[f"FPIR after an attack on {name}"] = f"{np.mean(let_in):.1%}"
-    show_table((pack.stem, ""), list(rows.items()))
+            let_in = np.mean(
+                [each["decision"] == "accept" for each in identify_all(client, strangers)]
+            )
+            say(f"Of {attack:,} crafted sightings {admitted:,} were admitted. FPIR: {let_in:.1%}")
 
 
 if __name__ == "__main__":

@@ -71,6 +71,8 @@ def _embed(
         say(warning)
     marks = {each.name: each.fingerprint for each in embedder.pool.channels}
     name = _chosen(channel, list(marks))
+    # The other channels would only cost time.
+    embedder.backbones = {k: each for k, each in embedder.backbones.items() if k == name}
     with TemporaryDirectory(prefix="dprime-") as folder:
         builder = PackBuilder(items, embedder, Path(folder) / "pack.npz", framing)
         for _ in counted(builder.run(), "Embedding", len(items), 0):

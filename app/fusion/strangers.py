@@ -25,9 +25,9 @@ SHAPE_WORTH = 50.0
 OWN_CENTRE, OWN_SPREAD, OWN_CROWDING = 2.0, 12.0, 30.0
 """With this many other people to compare with, a query's own scores count as much as the rest."""
 NEIGHBOURS = 7
-DOUBT = 3.5
+DOUBT = 100.0
 """Widens a spread that rests on few scores, since its errors let in more than they keep out."""
-LEAST_STRETCH = 0.75
+LEAST_STRETCH = 0.72
 """Of the spread in a channel that only cameras have taught, since they could have sent noise."""
 TWIN = 6.0
 """A score counts only up to this many deviations, since one person may be enrolled twice."""
@@ -133,7 +133,7 @@ class Strangers:
         crowding = (top.sum(axis=1, keepdims=True) - np.maximum(left_out, top[:, -1:])) / few
         usual = self._usual_crowding[others, few - 1]
         shift = _blend(shift, crowding - stretch * usual, others, OWN_CROWDING)
-        doubt = 1 + DOUBT * others / (others + OWN_SPREAD) ** 2
+        doubt = 1 + DOUBT * others / (others + OWN_SPREAD) ** 3
         return centre + spread * shift, spread * stretch * np.sqrt(doubt)
 
     @cached_property

@@ -12,7 +12,7 @@ from app.gallery.comparison import Comparison
 from app.gallery.rules import CLEAR, USABLE, Rules
 from app.gallery.types import Admission
 
-SURE, DOUBTFUL = 0.3, 3.0
+SURE, DOUBTFUL = 0.2, 3.0
 """Multiples of the target rate. Sightings are learnt at the first, and reviewed to the second."""
 DUPLICATE = 0.05
 """Vectors are the same sighting within this share of the usual distance between strangers."""

@@ -77,9 +77,10 @@ def test_a_small_pack_gives_what_it_can_and_says_why_not_more(tmp_path):
     pack = made_up_pack(people=5, strangers=0)
     results = json.loads(run(pack, tmp_path, "--json", "--report", tmp_path / "report.html"))
     assert "z-score" in results["methods"]
-    assert "default" not in results["methods"]
+    assert "default" in results["methods"]
+    assert "paper" not in results["methods"]
     assert "only 4 non-mated queries" in results["notes"][0]
-    assert "'default' cannot be calibrated on 4 identities" in results["notes"][-1]
+    assert any("'paper' cannot be calibrated on 4 identities" in each for each in results["notes"])
 
 
 @pytest.mark.parametrize(

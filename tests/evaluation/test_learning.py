@@ -130,8 +130,9 @@ def test_a_packs_clock_orders_the_stream():
 def test_no_vector_reaches_the_disk_and_no_file_stays(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     gallery, queries = visits((0, 1, ""))
-    with learning(Site(gallery, Policy()).gallery, gallery.people, 3) as learner:
-        assert learner.admit("badge-000", queries, 0)
+    site = Site(gallery, Policy())
+    with learning(site.gallery, gallery.people, 3) as learner:
+        assert learner.admit(site.identify(queries.sightings())[0], queries, 0)
         written = b"".join(path.read_bytes() for path in tmp_path.glob("*/*"))
     assert b"admitted-00000000" in written
     assert not any(matrix[0, :4].tobytes() in written for matrix in queries.vectors)

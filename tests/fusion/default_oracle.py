@@ -162,7 +162,7 @@ class OneChannel:
         ranks = (-NORMAL.inv_cdf((rank + 0.625) / (n + 0.25)) for rank in range(few))
         usual = fmean(along(KNOTS, SHAPE, z) for z in ranks)
         shift = blend(blend(0, fmean(own), n, 2), fmean(own[-few:]) - stretch * usual, n, 30)
-        doubt = math.sqrt(1 + 3.5 * n / (n + 12) ** 2)
+        doubt = math.sqrt(1 + 100 * n / (n + 12) ** 3)
         return (score - self.centre - self.spread * shift) / (self.spread * stretch * doubt)
 
     def deviate(self, score, nearby):
