@@ -25,7 +25,7 @@ SECOND_TRY = 0.18
 class Default:
     tail_trust: ClassVar[tuple[float, float]] = (1 / 3, 0.0)
     tail_limit: ClassVar[float] = 4.5
-    scale_worth: ClassVar[float] = 100.0
+    scale_worth: ClassVar[float] = 150.0
     rows_per_entry: ClassVar[int] = 6
     shortlist: ClassVar[int] = 64
 
