@@ -79,7 +79,8 @@ def fit_statistics(
         witnesses = pairs.take(present & trusted if vouched else present)
         reference = Reference.of(channel, bulk(witnesses.plain)[0])
         assert reference is not None
-        known = Strangers.fit(reference, witnesses, views[k].familiarity, vouched)
+        face = channel.shows == "face"
+        known = Strangers.fit(reference, witnesses, views[k].familiarity, vouched, face)
         strangers.append(known)
 
         rows = np.flatnonzero(present)

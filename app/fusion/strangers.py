@@ -1,7 +1,7 @@
 """How strangers score against one person, in one channel: the scale of the `default` method.
 
 The reference says what to expect. The gallery's own pairs correct it for this site, and a query's
-scores against everyone else correct it for that camera, light and blur.
+scores against everyone else correct it for that sighting.
 """
 
 from dataclasses import dataclass, replace
@@ -63,9 +63,12 @@ class Strangers:
     widen: float = 1.0
     """How a person's score differs from the cosine with their average, in centre and spread."""
     least_stretch: float = 0.0
+    face: bool = False
 
     @classmethod
-    def fit(cls, reference: Reference, pairs: Pairs, familiarity: float, vouched: bool) -> Self:
+    def fit(
+        cls, reference: Reference, pairs: Pairs, familiarity: float, vouched: bool, face: bool
+    ) -> Self:
         """Pairs that no operator `vouched` for can only make the reference stricter."""
         plain, nearby, scores = map(bulk, (pairs.plain, pairs.nearby, pairs.scores))
         centre, spread = (float(each.mean()) for each in reference.at(pairs.quality))
@@ -86,6 +89,7 @@ class Strangers:
             scores[0] - nearby[0],
             scores[1] / nearby[1],
             0 if vouched else LEAST_STRETCH,
+            face,
         )
 
         standard = first.standardise(pairs)
@@ -117,15 +121,13 @@ class Strangers:
         # From here on, scores are in deviations from the expected centre.
         origin, unit = centre - self.lift, spread / self.widen
         own, left_out = (np.minimum((each - origin) / unit, TWIN) for each in (nearby, left_out))
-        known = ~np.isnan(own)
-        others = known.sum(axis=1, keepdims=True) - 1
-        mean = (own.sum(axis=1, where=known, keepdims=True) - left_out) / others
-        squares = (own**2).sum(axis=1, where=known, keepdims=True) - left_out**2
-        deviation = np.sqrt(np.maximum(squares - others * mean**2, 0) / (others - 1))
-        shift = _blend(0, mean, others, OWN_CENTRE)
-        # A whitened view has already taken out about half of what a camera does to the spread.
-        stretch = 1 + (1 - self.familiarity / 2) * (_blend(1, deviation, others, OWN_SPREAD) - 1)
-        stretch = np.maximum(stretch, self.least_stretch)
+        others = (~np.isnan(own)).sum(axis=1, keepdims=True) - 1
+        shift, stretch, doubt = self._camera(own, left_out, others)
+        if self.face:
+            # A clear face that is far from most people is no sign of another camera. It belongs
+            # to a minority, and is no further from the few who are like it.
+            blur = 1 - quality[:, None]
+            shift, stretch, doubt = blur * shift, stretch**blur, doubt**blur
 
         # Blurred faces and common clothes crowd a few people, whatever their scores with the rest.
         few = min(NEIGHBOURS, (nearby.shape[1] - 1) // 3)
@@ -133,8 +135,20 @@ class Strangers:
         crowding = (top.sum(axis=1, keepdims=True) - np.maximum(left_out, top[:, -1:])) / few
         usual = self._usual_crowding[others, few - 1]
         shift = _blend(shift, crowding - stretch * usual, others, OWN_CROWDING)
-        doubt = 1 + DOUBT * others / (others + OWN_SPREAD) ** 3
-        return centre + spread * shift, spread * stretch * np.sqrt(doubt)
+        return centre + spread * shift, spread * stretch * doubt
+
+    def _camera(self, own: Floats, left_out: Floats, others: Ints) -> tuple[Floats, Floats, Floats]:
+        """The shift and stretch of all of a query's scores, and the doubt in the stretch."""
+        mean = (np.nansum(own, axis=1, keepdims=True) - left_out) / others
+        squares = np.nansum(own**2, axis=1, keepdims=True) - left_out**2
+        deviation = np.sqrt(np.maximum(squares - others * mean**2, 0) / (others - 1))
+        # A whitened view has already taken out about half of what a camera does to the spread.
+        stretch = 1 + (1 - self.familiarity / 2) * (_blend(1, deviation, others, OWN_SPREAD) - 1)
+        return (
+            _blend(0, mean, others, OWN_CENTRE),
+            np.maximum(stretch, self.least_stretch),
+            np.sqrt(1 + DOUBT * others / (others + OWN_SPREAD) ** 3),
+        )
 
     @cached_property
     def _usual_crowding(self) -> Floats:

@@ -95,8 +95,8 @@ class View:
 
 
 class OneChannel:
-    def __init__(self, people, half):
-        self.people, count = people, len(people)
+    def __init__(self, people, half, face):
+        self.people, self.face, count = people, face, len(people)
         vectors = [vector for own in people.values() for vector, _ in own]
         familiarity = min((count - 3) * len(vectors) / FAMILIAR**2, 1)
         centre = np.mean(vectors, axis=0)
@@ -124,7 +124,7 @@ class OneChannel:
         self.centre, self.lift, self.widen = viewed[0], viewed[0] - near[0], viewed[1] / near[1]
         self.spread = viewed[1] / plain[1] * blend(cautious, plain[1], count, 20)
         self.standard = {
-            (i, n, j): self.standardised(score, self.nearby[i, n], j)
+            (i, n, j): self.standardised(score, people[i][n][1], self.nearby[i, n], j)
             for (i, n, j), score in scores.items()
         }
         strangers = without_twins(list(self.standard.values()), 50)
@@ -142,7 +142,7 @@ class OneChannel:
         genuine, logs = [], []
         for i, own in self.people.items():
             for n, cosine in enumerate(unseen[i].agreement(own)):
-                genuine.append(self.deviate(fisher(cosine), self.nearby[i, n]))
+                genuine.append(self.deviate(fisher(cosine), own[n][1], self.nearby[i, n]))
                 logs.append(math.log(max(own[n][1], 0.05)))
         mean, logs = max(fmean(genuine), 0.01), np.array(logs) - fmean(logs)
         slope = (logs @ genuine / mean + 5 * 0.3) / (logs @ logs + 5)
@@ -153,27 +153,30 @@ class OneChannel:
     def nearness(self, view, vector, people):
         return {j: fisher(view(vector) @ view.average(own)) for j, own in people.items()}
 
-    def standardised(self, score, nearby, left_out):
+    def standardised(self, score, quality, nearby, left_out):
         """Step 4: by the query's own scores against everyone but `left_out`."""
         origin, step = self.centre - self.lift, self.spread / self.widen
         own = sorted(min((v - origin) / step, 6) for j, v in nearby.items() if j != left_out)
         n, few = len(own), min(7, (len(self.people) - 1) // 3)
-        stretch = 1 + (1 - self.view.familiarity / 2) * (blend(1, stdev(own), n, 12) - 1)
+        share = 1 - quality if self.face else 1
+        shift = share * blend(0, fmean(own), n, 2)
+        stretch = (1 + (1 - self.view.familiarity / 2) * (blend(1, stdev(own), n, 12) - 1)) ** share
+        doubt = math.sqrt(1 + 100 * n / (n + 12) ** 3) ** share
         ranks = (-NORMAL.inv_cdf((rank + 0.625) / (n + 0.25)) for rank in range(few))
         usual = fmean(along(KNOTS, SHAPE, z) for z in ranks)
-        shift = blend(blend(0, fmean(own), n, 2), fmean(own[-few:]) - stretch * usual, n, 30)
-        doubt = math.sqrt(1 + 100 * n / (n + 12) ** 3)
+        shift = blend(shift, fmean(own[-few:]) - stretch * usual, n, 30)
         return (score - self.centre - self.spread * shift) / (self.spread * stretch * doubt)
 
-    def deviate(self, score, nearby):
+    def deviate(self, score, quality, nearby):
         """Step 5."""
-        standard = self.standardised(score, nearby, max(nearby, key=nearby.get))
+        standard = self.standardised(score, quality, nearby, max(nearby, key=nearby.get))
         return along(self.curve, KNOTS, standard)
 
-    def evidence(self, vector, posing=None):
+    def evidence(self, vector, quality, posing):
         others = {j: own for j, own in self.people.items() if j != posing}
         nearby = self.nearness(self.view, vector, others)
-        return {j: self.deviate(self.view.score(vector, own), nearby) for j, own in others.items()}
+        scores = {j: self.view.score(vector, own) for j, own in others.items()}
+        return {j: self.deviate(score, quality, nearby) for j, score in scores.items()}
 
     def own_weight(self, identity):
         own = self.agreement[identity]
@@ -199,7 +202,7 @@ class DefaultOracle:
                 if own
             }
             if len(people) > 3:
-                self.channels[k] = channel = OneChannel(people, half)
+                self.channels[k] = channel = OneChannel(people, half, k == "face")
                 self.rows[k] = {(held[i][n].id, j): z for (i, n, j), z in channel.standard.items()}
         self.lasting = {
             k
@@ -233,7 +236,10 @@ class DefaultOracle:
     def fused(self, vectors, quality, posing=None):
         """Steps 8 and 9, for each identity that shares a channel with the query."""
         weights = self._weights(vectors, quality)
-        evidence = {k: self.channels[k].evidence(vectors[k].astype(float), posing) for k in weights}
+        evidence = {
+            k: self.channels[k].evidence(vectors[k].astype(float), quality.get(k, 1), posing)
+            for k in weights
+        }
 
         def total(i, names):
             w = {k: weights[k] * self.channels[k].own_weight(i) for k in names}

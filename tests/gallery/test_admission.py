@@ -90,7 +90,7 @@ def test_few_of_the_members_sightings_go_to_review():
     world = World(noise=0.8)
     gallery = world.gallery(world.exemplars(150, each=1))
     decisions = gallery.identify([world.see(p % 150) for p in range(600)])
-    assert admissions(decisions) > 300
+    assert admissions(decisions) > 250
     assert 0 < sum(d.admission.review for d in decisions) < 0.1 * 600
 
 

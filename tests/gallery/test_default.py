@@ -140,6 +140,21 @@ def test_the_rate_holds_in_small_galleries(people, each):
     assert np.mean(rates) <= 0.015
 
 
+def test_a_clear_face_earns_nothing_for_being_far_from_the_majority():
+    world = World({"cue": 128})
+    mean = world.mean["cue"]
+    offset = 0.3 * (world.centre(9999)["cue"] - 2 * mean) - mean
+
+    def minority(person):
+        return world.see({"cue": world.centre(person)["cue"] + offset})
+
+    few = [world.exemplar(p, minority(p)) for p in range(45, 50) for _ in range(3)]
+    stored, strangers = world.exemplars(45) + few, [minority(p) for p in range(1000, 1300)]
+    face, body = (world.gallery(stored, {"cue": {"kind": kind}}) for kind in ("face", "body"))
+    assert accepted(face, strangers) < accepted(body, strangers) / 3
+    assert accepted(face, [minority(p) for p in range(45, 50)]) == 1
+
+
 def test_a_person_enrolled_twice_does_not_lift_the_threshold():
     world = World()
     stored = world.exemplars(60)

@@ -27,5 +27,5 @@ def test_the_frozen_epoch_opens_with_its_live_evidence():
     world, gallery = site()
     gallery.install(Epoch.from_bytes((FORMATS / "epoch-2.bin").read_bytes()))
     summary = gallery.summary()
-    assert (summary.live_sightings, summary.threshold) == (12, pytest.approx(3.669, abs=1e-3))
+    assert (summary.live_sightings, summary.threshold) == (12, pytest.approx(3.928, abs=1e-3))
     assert who(gallery.identify([world.see(3)])[0]) == 3
