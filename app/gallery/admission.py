@@ -90,7 +90,9 @@ class Lesson:
         if not (self._witnesses and self._worth_keeping.any()):
             return Admission(False, "low_quality")
         if not self.is_sure:
-            return self._review("low_score", self._is_vouched_for(DOUBTFUL))
+            # If all the evidence together is sure, an operator could only agree with it.
+            in_doubt = not self._reaches(SURE) and self._is_vouched_for(DOUBTFUL)
+            return self._review("low_score", in_doubt)
         # A runner-up is a rival only if they would have been accepted too.
         if match.next_score >= max(match.threshold, match.score - self._least_lead):
             return self._review("small_lead", True)
@@ -99,10 +101,14 @@ class Lesson:
     def _is_near_miss(self) -> bool:
         """What a rule or a stricter request turned away is not in doubt."""
         match = self.match
-        could_be = match.score >= match.threshold_of(match.weights > 0, self._rate(DOUBTFUL))
-        if not (could_be and match.score < match.threshold and self._worth_keeping.any()):
+        near = match.score < match.threshold and self._reaches(DOUBTFUL)
+        if not (near and self._worth_keeping.any()):
             return False
         return self._is_vouched_for(DOUBTFUL) and not self.is_sure
+
+    def _reaches(self, multiple: float) -> bool:
+        match = self.match
+        return match.score >= match.threshold_of(match.weights > 0, self._rate(multiple))
 
     def _review(self, reason: str, wanted: bool) -> Admission:
         shown = self._names(self.match.quality > 0) if wanted else ()

@@ -91,7 +91,16 @@ def test_few_of_the_members_sightings_go_to_review():
     gallery = world.gallery(world.exemplars(150, each=1))
     decisions = gallery.identify([world.see(p % 150) for p in range(600)])
     assert admissions(decisions) > 250
-    assert 0 < sum(d.admission.review for d in decisions) < 0.1 * 600
+    # Half of these are missed, so the doubtful band is as full as it can be.
+    assert 0 < sum(d.admission.review for d in decisions) < 0.15 * 600
+
+
+def test_a_plain_match_with_a_face_too_poor_to_learn_from_is_not_queued(world):
+    gallery = world.gallery(world.exemplars(60))
+    seen = [world.see(p % 60, quality={"face": 0.4}) for p in range(300)]
+    plain = [d for d in gallery.identify(seen, target_fpir=0.001) if d.accepted]
+    assert sum(d.admission.reason == "low_score" for d in plain) > 30
+    assert not any(d.admission.review for d in plain)
 
 
 def test_faces_teach_a_badge_photo_gallery_the_bodies(world):
