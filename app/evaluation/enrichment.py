@@ -10,6 +10,7 @@ from app.evaluation.metrics import Spread, share
 from app.evaluation.samples import Labelled, Split, check_channel
 from app.evaluation.site import Rates, Site, mean_rates
 from app.fusion.samples import Bools
+from app.gallery.rules import USABLE
 from app.gallery.types import AdmissionRule, Policy
 from models.errors import BadInput
 from models.sample import Sighting
@@ -113,7 +114,8 @@ def badge_study(split: Split, channel: str, policy: Policy, orders: int = ORDERS
         hidden_after.append(Site(enrolled, policy).stream(hidden, learn)[1])
         known = np.isin(tested.identity, enrolled.people)
         mated.append(int(known.sum()))
-        strangers = tested.take(~known & tested.present[:, badge.argmax()]).masked(badge)
+        usable = (tested.present & (tested.quality >= USABLE))[:, badge.argmax()]
+        strangers = tested.take(~known & usable).masked(badge)
         impostors += _colleagues(site, strangers.sightings(), channel)
     matched = (count * (1 - rates.miss) for count, rates in zip(mated, hidden_after, strict=True))
     return BadgeStudy(

@@ -10,6 +10,7 @@ from app.evaluation.metrics import Spread
 from app.evaluation.results import Results
 from app.evaluation.site import Rates
 from app.evaluation.studies import ExemplarCounts, Permutation
+from app.gallery.rules import USABLE
 
 CLOSED_SET = ["Rank-1", "mAP", "TAR@1%FAR"]
 FNIR = "FNIR@1%FPIR"
@@ -158,7 +159,8 @@ def _badge(study: BadgeStudy) -> Table:
         f"A stream admits {admitted} sightings ({right}% right). After it, "
         f"{study.hidden_matched.mean:.0f} of {study.hidden_queries.mean:.0f} mated queries match "
         f"without {study.channel}. Of {study.colleagues} strangers with their own {study.channel} "
-        f"and an admitted sighting's other vectors, {study.colleagues_accepted} are accepted.",
+        f"and an admitted sighting's other vectors, {study.colleagues_accepted} are accepted. "
+        f"That is from quality {USABLE}: a poorer {study.channel} cannot turn them away.",
         ["Queries", "Stream", *LIVE],
         [
             ["as they are", "before", *_live(study.before)],

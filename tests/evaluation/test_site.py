@@ -81,4 +81,4 @@ def test_sightings_teach_a_badge_gallery_its_bodies():
     study = badge_study(Split.of(pack), "face", Policy(), orders=1)
     assert study.hidden_before.miss.mean == 1
     assert study.hidden_matched.mean > 0
-    assert study.colleagues > 0
+    assert study.colleagues_accepted < study.colleagues / 4
