@@ -90,9 +90,10 @@ class Lesson:
         if not (self._witnesses and self._worth_keeping.any()):
             return Admission(False, "low_quality")
         if not self.is_sure:
-            # If all the evidence together is sure, an operator could only agree with it.
-            in_doubt = not self._reaches(SURE) and self._is_vouched_for(DOUBTFUL)
-            return self._review("low_score", in_doubt)
+            # If all the trusted channels together are sure, an operator could only agree.
+            # Admitted exemplars have no say, or a drift would hide itself from review.
+            is_plain = self._reaches(SURE, match.trusted_channels & (match.weights > 0))
+            return self._review("low_score", not is_plain and self._is_vouched_for(DOUBTFUL))
         # A runner-up is a rival only if they would have been accepted too.
         if match.next_score >= max(match.threshold, match.score - self._least_lead):
             return self._review("small_lead", True)
@@ -101,14 +102,10 @@ class Lesson:
     def _is_near_miss(self) -> bool:
         """What a rule or a stricter request turned away is not in doubt."""
         match = self.match
-        near = match.score < match.threshold and self._reaches(DOUBTFUL)
-        if not (near and self._worth_keeping.any()):
+        least = match.threshold_of(match.weights > 0, self._rate(DOUBTFUL))
+        if not (least <= match.score < match.threshold and self._worth_keeping.any()):
             return False
         return self._is_vouched_for(DOUBTFUL) and not self.is_sure
-
-    def _reaches(self, multiple: float) -> bool:
-        match = self.match
-        return match.score >= match.threshold_of(match.weights > 0, self._rate(multiple))
 
     def _review(self, reason: str, wanted: bool) -> Admission:
         shown = self._names(self.match.quality > 0) if wanted else ()
@@ -129,11 +126,11 @@ class Lesson:
         return [each for each in (*helped, shared & rules.faces) if each.any()]
 
     def _is_vouched_for(self, multiple: float) -> bool:
+        return any(self._reaches(multiple, channels) for channels in self._witnesses)
+
+    def _reaches(self, multiple: float, channels: Bools) -> bool:
         match, rate = self.match, self._rate(multiple)
-        return any(
-            match.score_of(channels, trusted_only=True) >= match.threshold_of(channels, rate)
-            for channels in self._witnesses
-        )
+        return match.score_of(channels, trusted_only=True) >= match.threshold_of(channels, rate)
 
     def _rate(self, multiple: float) -> float:
         """In odds, so that a multiple of a loose target is still a rate."""

@@ -133,6 +133,17 @@ def test_the_doubtful_band_goes_to_review(world):
     }
 
 
+def test_admitted_exemplars_do_not_keep_a_doubtful_sighting_from_review(world):
+    enrolled = world.exemplars(60, only=["face"])
+    halfway = [between(world, p, 100 + p, 0.55) for p in range(60)]
+    drifted = [world.exemplar(p, world.see(halfway[p], ["face"]), "admitted") for p in range(60)]
+    seen = [world.see(each, ["face"]) for each in halfway * 3]
+    decisions = world.gallery(enrolled + drifted).identify(seen, target_fpir=0.001)
+    unsure = [d for d in decisions if d.admission.reason == "low_score"]
+    assert len(unsure) > 5
+    assert sum(d.admission.review for d in unsure) > len(unsure) / 2
+
+
 def test_a_close_runner_up_blocks_admission(world):
     twin = [world.exemplar(500, world.see(0)) for _ in range(3)]
     [decision] = world.gallery(world.exemplars(60) + twin).identify([world.see(0)])
