@@ -64,6 +64,7 @@ class Strangers:
     """How a person's score differs from the cosine with their average, in centre and spread."""
     least_stretch: float = 0.0
     face: bool = False
+    """If so, a query's shift and stretch count only as far as it is blurred."""
 
     @classmethod
     def fit(

@@ -92,7 +92,7 @@ class Lesson:
         if not self.is_sure:
             # If all the trusted channels together are sure, an operator could only agree.
             # Admitted exemplars have no say, or a drift would hide itself from review.
-            is_plain = self._reaches(SURE, match.trusted_channels & (match.weights > 0))
+            is_plain = self._reaches(SURE, match.trusted_shared)
             return self._review("low_score", not is_plain and self._is_vouched_for(DOUBTFUL))
         # A runner-up is a rival only if they would have been accepted too.
         if match.next_score >= max(match.threshold, match.score - self._least_lead):
@@ -118,7 +118,7 @@ class Lesson:
         If those have a face, it takes a face: of any quality by itself, or a clear one with help.
         """
         match, rules = self.match, self.rules
-        shared = rules.identifying & match.trusted_channels & (match.weights > 0)
+        shared = rules.identifying & match.trusted_shared
         clear = shared & (match.quality >= CLEAR)
         if not (rules.faces & match.trusted_channels).any():
             return [shared] if clear.any() else []

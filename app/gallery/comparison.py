@@ -53,6 +53,11 @@ class Comparison:
         return self.roster.samples.present[self.slots[self.trusted]].any(axis=0)
 
     @cached_property
+    def trusted_shared(self) -> Bools:
+        """(K,) those of the trusted channels that the score rests on."""
+        return self.trusted_channels & (self.weights > 0)
+
+    @cached_property
     def threshold(self) -> float:
         return self.threshold_of(self.weights > 0, self.fpir)
 
@@ -90,7 +95,7 @@ class Comparison:
         return calibrate(fused, profiles.tail_mean, profiles.tail_std).item()
 
     def contradicted_by(self, channel: int) -> bool:
-        if not (self.trusted_channels[channel] and self.weights[channel]):
+        if not self.trusted_shared[channel]:
             return False
         return self.live.method.contradicts(self._by_trusted[1], channel)
 
