@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from models.geometry import centre, share_inside
+from models.geometry import centre, corners, share_inside
 from models.person import Face
 from models.sample import Box
 
 BODY_FACES = 6.0
 """A body reaches this many face widths below the brow. Head and shoulders reach about three."""
+BUST_FACES = 4.5
+"""Face widths from the brow to the far corner of a box that holds only head and shoulders."""
 UPRIGHT = 1.4
 """The least height over width of a body whose face is not seen. A 3:4 photo stays below it."""
 SHORTEST_BODY = 24
@@ -51,6 +53,16 @@ def shows_body(person: Box, face: Face | None) -> bool:
     if face is None:
         return is_upright(person)
     return person.y + person.height - face.box.y >= BODY_FACES * face.box.width
+
+
+def detected_shows_body(person: Box, face: Face | None) -> bool:
+    """For a box that the person detector drew. Any shape will do, since people sit and bend."""
+    if face is None:
+        return max(person.width, person.height) >= SHORTEST_BODY
+    left, top, right, bottom = corners(person)
+    x, y = centre(face.box)[0], face.box.y
+    reach = np.hypot(max(x - left, right - x), max(y - top, bottom - y))
+    return bool(reach > BUST_FACES * face.box.width)
 
 
 def is_close_up(face: Face, whole: Box) -> bool:
