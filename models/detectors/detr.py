@@ -10,14 +10,14 @@ import torch
 from safetensors.torch import load_file
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
+from models.detectors.people import Detection, PersonDetector
 from models.devices import Device, uses_cuda
 from models.errors import SetupError
 from models.geometry import bounds, box_between, intersection, iou, rescale
 from models.person import Image
-from models.sample import Box
 
 PERSON = 1
-CONFIDENCE = 0.85
+SURE, DOUBTFUL = 0.85, 0.5
 SAME_PERSON = 0.7
 """Boxes that overlap by this much are one person, found twice."""
 SIDES = (512, 1066)
@@ -37,13 +37,16 @@ RENAMES = (
 """The checkpoint names its ResNet's weights as timm does, and timm needs torchvision."""
 
 
-class Detr:
+class Detr(PersonDetector):
+    name = "detr"
+    pause = 1.0
+
     def __init__(self, folder: Path, device: Device) -> None:
         self._device = "cuda" if uses_cuda(device, "torch") else "cpu"
         self._model = _build(folder).to(self._device, memory_format=torch.channels_last).eval()
         self._lock = threading.Lock()
 
-    def detect(self, image: Image) -> list[Box]:
+    def scan(self, image: Image) -> list[Detection]:
         height, width = image.shape[:2]
         side = max(height, width)
         small = rescale(image, min(max(side, SIDES[0]), SIDES[1]) / side)
@@ -53,12 +56,13 @@ class Detr:
         scores = output.logits[0].softmax(-1)[:, PERSON].cpu().numpy()
         places = output.pred_boxes[0].cpu().numpy() * [width, height, width, height]
 
-        people: list[Box] = []
-        for query in np.argsort(-scores)[: np.count_nonzero(scores >= CONFIDENCE)]:
+        people: list[Detection] = []
+        for query in np.argsort(-scores)[: np.count_nonzero(scores >= DOUBTFUL)]:
             middle, size = places[query, :2], places[query, 2:]
             box = intersection(box_between(*middle - size / 2, *middle + size / 2), bounds(image))
-            if box.area and all(iou(box, other) < SAME_PERSON for other in people):
-                people.append(box)
+            if box.area and all(iou(box, other.box) < SAME_PERSON for other in people):
+                score = float(scores[query])
+                people.append(Detection(box, score, score >= SURE))
         return people
 
 

@@ -6,12 +6,10 @@ import logging
 import threading
 import time
 from pathlib import Path
-from typing import Protocol
 
+from models.detectors.people import PersonDetector
 from models.devices import Device
 from models.errors import SetupError
-from models.person import Image
-from models.sample import Box
 from models.weights import find_snapshot
 
 DETR = "facebook/detr-resnet-50"
@@ -26,10 +24,6 @@ log = logging.getLogger(__name__)
 
 def torch_is_installed() -> bool:
     return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
-
-
-class PersonDetector(Protocol):
-    def detect(self, image: Image) -> list[Box]: ...
 
 
 class LazyPersonDetector:
@@ -55,6 +49,10 @@ class LazyPersonDetector:
             return self._detector
 
     def _load(self) -> PersonDetector | None:
+        for file in sorted(self._model_dir.glob("*yolox*.onnx")) if self._model_dir else ():
+            from models.detectors.yolox import Yolox
+
+            return Yolox(file, self._device)
         if not torch_is_installed():
             return None
         try:

@@ -1,0 +1,46 @@
+"""What detectors share that predict a box at each cell of three grids: YOLOX and YuNet."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from models.person import Image
+from models.runtime import Array
+
+STRIDES = (8, 16, 32)
+"""Pixels to a cell, in each grid."""
+
+
+def whole_cells(side: int) -> int:
+    """The side, rounded up so that every grid fits it."""
+    return -(-side // STRIDES[-1]) * STRIDES[-1]
+
+
+def planes(image: Image, height: int, width: int, fill: int, bgr: bool) -> NDArray[np.uint8]:
+    """(1, 3, height, width): the picture at the top left, and `fill` around it."""
+    canvas = np.full((1, 3, height, width), fill, np.uint8)
+    canvas[0, :, : image.shape[0], : image.shape[1]] = cv2.split(image)[:: -1 if bgr else 1]
+    return canvas
+
+
+@lru_cache(maxsize=16)
+def cells(height: int, width: int) -> Array:
+    """(n, 3): the column, row and stride of each cell, in the order of a network's output."""
+    grids = []
+    for stride in STRIDES:
+        rows, columns = np.indices((height // stride, width // stride), np.float32).reshape(2, -1)
+        grids.append(np.column_stack([columns, rows, np.full_like(rows, stride)]))
+    return np.concatenate(grids)
+
+
+def boxes_at(places: Array, predicted: Array) -> Array:
+    """(n, 4): left, top, width and height, from rows of `cells` and the four numbers of each."""
+    size = np.exp(predicted[:, 2:4]) * places[:, 2:]
+    return np.hstack([(predicted[:, :2] + places[:, :2]) * places[:, 2:] - size / 2, size])
+
+
+def best_of_overlapping(boxes: NDArray[np.number], scores: Array, overlap: float) -> list[int]:
+    """Indices, best first, leaving out each box that overlaps a better one by more than this."""
+    return list(map(int, cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), 0, overlap)))

@@ -1,0 +1,110 @@
+"""The one place where ONNX networks are opened and run."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+
+from models.devices import Device, uses_cuda
+from models.errors import SetupError
+
+BATCH = 16
+"""The most items in one run, which bounds the memory that a run takes."""
+
+Source = Path | bytes
+Array = NDArray[np.float32]
+
+
+class Network:
+    """A network with one input. Several threads may run it at the same time."""
+
+    def __init__(self, source: Source, device: Device) -> None:
+        self._session = _open(source, device)
+        (self._input,) = self._session.get_inputs()
+        self._dtype = np.float16 if self._input.type == "tensor(float16)" else np.float32
+        self.shape = tuple(n if isinstance(n, int) and n > 0 else 0 for n in self._input.shape)
+        """Of the input, with 0 where the network takes any length."""
+        self.outputs = [output.name for output in self._session.get_outputs()]
+
+    def run(self, items: NDArray[np.number]) -> list[Array]:
+        """Each output, with a row for each of any number of items."""
+        step = self.shape[0] or BATCH
+        runs = [self._run(items[start : start + step]) for start in range(0, len(items), step)]
+        return runs[0] if len(runs) == 1 else list(map(np.concatenate, zip(*runs, strict=True)))
+
+    def _run(self, items: NDArray[np.number]) -> list[Array]:
+        batch = np.ascontiguousarray(items, self._dtype)
+        if (lacking := self.shape[0] - len(items)) > 0:
+            batch = np.concatenate([batch, np.zeros((lacking, *batch.shape[1:]), self._dtype)])
+        outputs = self._session.run(None, {self._input.name: batch})
+        return [
+            _rows(np.asarray(output, np.float32), len(batch))[: len(items)] for output in outputs
+        ]
+
+
+@contextmanager
+def loading(source: Source, what: str) -> Iterator[None]:
+    """Within this, a network that does not open or run as `what` raises `SetupError`."""
+    try:
+        yield
+    except SetupError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no base class.
+        name = source if isinstance(source, Path) else "The network"
+        raise SetupError(
+            "bad_weights", f"{name} should be {what}, but it does not run as one: {error}"
+        ) from error
+
+
+def freed(path: Path, *axes: int) -> bytes:
+    """The network, taking any length along these axes of its input.
+
+    Exporters note the shape that they traced with, even where no layer depends on it. Where one
+    does, the result fails when it is run at another shape.
+    """
+    model = onnx.load(path, format="protobuf")
+    graph = model.graph
+    weights = {tensor.name for tensor in graph.initializer}
+    (given,) = [value for value in graph.input if value.name not in weights]
+    for axis in axes:
+        given.type.tensor_type.shape.dim[axis].dim_param = f"free{axis}"
+    # Weights that are listed as inputs could be replaced, so the runtime would not fuse them.
+    graph.ClearField("input")
+    graph.input.append(given)
+    model.ir_version = max(model.ir_version, 4)
+    graph.ClearField("value_info")
+    for output in graph.output:
+        output.type.tensor_type.ClearField("shape")
+    return model.SerializeToString()
+
+
+def weight_files(path: Path) -> list[Path]:
+    """The file, and those beside it in which some exporters put the weights themselves."""
+    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
+    entries = (entry for tensor in graph.initializer for entry in tensor.external_data)
+    names = {entry.value for entry in entries if entry.key == "location"}
+    return [path, *(path.parent / name for name in sorted(names))]
+
+
+def _rows(output: Array, count: int) -> Array:
+    """Some networks squeeze the batch's axis out of their output."""
+    return output if output.shape[:1] == (count,) else output.reshape(count, -1)
+
+
+def _open(source: Source, device: Device) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Failures are raised, and need not be printed as well.
+    options.log_severity_level = 4
+    # Several networks share the cores, so an idle one must not spin.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        options.intra_op_num_threads = int(threads)
+    providers = ["CPUExecutionProvider"]
+    if uses_cuda(device, "onnxruntime"):
+        providers.insert(0, "CUDAExecutionProvider")
+    return onnxruntime.InferenceSession(source, options, providers=providers)
