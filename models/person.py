@@ -37,6 +37,8 @@ class Face:
     """(5, 2): the eyes, the nose and the corners of the mouth, each pair left to right."""
     quality: float = 0.0
     """A detector leaves it to `FaceFinder`."""
+    score: float = 1.0
+    """How sure the detector is, from 0 to 1. `FaceFinder` tells by it which way up a face is."""
 
 
 @dataclass(frozen=True, slots=True)

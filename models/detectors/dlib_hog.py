@@ -1,5 +1,6 @@
 """dlib's HOG face detector, for sites that cannot get YuNet. It sees faces from the front only."""
 
+import math
 import threading
 from pathlib import Path
 
@@ -40,9 +41,12 @@ class DlibHog:
     def detect(self, image: Image, doubtful: bool = False) -> list[Face]:
         image = np.ascontiguousarray(image)
         with self._lock:
-            found, _, _ = self._detector.run(image, 0, DOUBTFUL if doubtful else SURE)
+            found, margins, _ = self._detector.run(image, 0, DOUBTFUL if doubtful else SURE)
         boxes = [box_between(r.left(), r.top(), r.right(), r.bottom()) for r in found]
-        return [Face(image, box, self._landmarks(image, box)) for box in boxes]
+        return [
+            Face(image, box, self._landmarks(image, box), score=1 / (1 + math.exp(-2 * lead)))
+            for box, lead in zip(boxes, margins, strict=True)
+        ]
 
     def _landmarks(self, image: Image, box: Box) -> NDArray[np.float32]:
         points = self._landmarker.locate(image, box)

@@ -31,7 +31,12 @@ class YuNet:
             self._network.setInputSize((image.shape[1], image.shape[0]))
             _, rows = self._network.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
         return [
-            Face(image, box_between(*row[:2], *(row[:2] + row[2:4])), row[4:14].reshape(5, 2))
+            Face(
+                image,
+                box_between(*row[:2], *(row[:2] + row[2:4])),
+                row[4:14].reshape(5, 2),
+                score=float(row[14]),
+            )
             for row in ([] if rows is None else rows)
             if doubtful or row[14] >= SURE
         ]
