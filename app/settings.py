@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     # Where things are. The URLs may hold passwords.
     data: Path = Path("data")
     pool: Path | None = None
+    site: Path | None = None
     model_dir: Path | None = None
     database_url: str | None = Field(None, repr=False)
     redis_url: str | None = Field(None, repr=False)
@@ -53,6 +54,10 @@ class Settings(BaseSettings):
     max_non_members: PositiveInt = 20_000
     track_seconds: PositiveFloat = 3_600
 
+    # Visits and cameras
+    visit_seconds: PositiveFloat = 30
+    silent_seconds: PositiveFloat = 15
+
     # What is kept, and for how long
     thumbnails: bool = True
     keep_sources: bool = False
@@ -60,6 +65,7 @@ class Settings(BaseSettings):
     review_days: Days = 7
     denial_days: Days = 30
     event_days: Days = 90
+    camera_days: Days = 7
 
     # Limits on requests
     max_body_mb: PositiveFloat = 64

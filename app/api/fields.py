@@ -4,44 +4,17 @@ import base64
 import json
 import math
 import time
-import unicodedata
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    GetPydanticSchema,
-    StringConstraints,
-)
+from pydantic import AfterValidator, Field, GetPydanticSchema, StringConstraints
+
+from dprime_client.contract.checked import GivenTime, clean
+from dprime_client.contract.checked import Name as Name
 
 MAX_DEPTH = 16
 MAX_METADATA = 16_384
-LAST_MOMENT = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
-
-
-def _clean(text: str, allowed: str = "") -> str:
-    """Make both Unicode spellings of an accent one, and refuse what cannot be shown or stored."""
-    text = unicodedata.normalize("NFC", text).strip()
-    if not text.isprintable():
-        for character in text:
-            if unicodedata.category(character) in ("Cc", "Cs") and character not in allowed:
-                raise ValueError(f"Remove the control character U+{ord(character):04X}")
-    return text
-
-
-def _not_blank(text: str) -> str:
-    if not text:
-        raise ValueError("Expected some text, got a blank")
-    return text
-
-
-def _number_as_text(value: Any) -> Any:
-    """Trackers and badge systems number things."""
-    return str(value) if type(value) is int else value
 
 
 def _decode_base64(text: str) -> bytes:
@@ -56,13 +29,6 @@ def _decode_base64(text: str) -> bytes:
         return base64.b64decode(packed + b"=" * (-len(packed) % 4), validate=True)
     except ValueError:
         raise ValueError("Expected base64 or a data URI") from None
-
-
-def _to_seconds(moment: datetime) -> float:
-    seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if not 0 <= seconds < LAST_MOMENT:
-        raise ValueError("Expected a time between the years 1970 and 9998")
-    return seconds
 
 
 def _in_future(seconds: float) -> float:
@@ -93,22 +59,15 @@ def _sent_as(kind: Any) -> GetPydanticSchema:
     return GetPydanticSchema(lambda _, handler: handler.generate_schema(kind))
 
 
-Text = Annotated[str, StringConstraints(max_length=200), AfterValidator(_clean)]
-Name = Annotated[
-    str,
-    StringConstraints(min_length=1, max_length=200),
-    BeforeValidator(_number_as_text),
-    AfterValidator(_clean),
-    AfterValidator(_not_blank),
-]
+Text = Annotated[str, StringConstraints(max_length=200), AfterValidator(clean)]
 Note = Annotated[
-    str, StringConstraints(max_length=2_000), AfterValidator(lambda text: _clean(text, "\t\r\n"))
+    str, StringConstraints(max_length=2_000), AfterValidator(lambda text: clean(text, "\t\r\n"))
 ]
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 ChannelName = Annotated[str, StringConstraints(max_length=64)]
 
 File = Annotated[bytes, _sent_as(str), AfterValidator(_decode_base64)]
-Moment = Annotated[float, _sent_as(datetime), AfterValidator(_to_seconds)]
+Moment = Annotated[float, _sent_as(GivenTime), AfterValidator(lambda at: at.timestamp())]
 """ISO 8601 or Unix time on the way in, and Unix time from then on. With no offset it is UTC."""
 Expiry = Annotated[Moment, AfterValidator(_in_future)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]

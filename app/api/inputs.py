@@ -16,8 +16,8 @@ from pydantic_core import from_json
 from app.api import fields
 from app.api.fields import ChannelName, Expiry, File, Id, Metadata, Moment, Name, Note, Text, TopK
 from app.service.submissions import Submission
+from dprime_client.contract.common import Verdict
 from dprime_client.contract.keys import Role
-from dprime_client.contract.sightings import Verdict
 from models.sample import Box, Framing, Modality, Sample
 
 MAX_BATCH = 256
@@ -110,13 +110,25 @@ class SampleIn(Options):
         return self._submission(frames, self.silhouettes, self.embeddings, **asking)
 
 
-class Asking(Input):
+class Asking(Options):
     top_k: TopK = 3
     admit: bool = Field(True, description="If false, nothing is learnt from the sighting.")
     target_fpir: Rate | None = Field(None, description="Stricter than the service's, for this one.")
+    per_visit: bool = Field(False, description="Judge it at the rate that its visit has left.")
+
+    @model_validator(mode="after")
+    def _names_its_visit(self) -> Self:
+        if self.per_visit and (self.camera is None or self.track_id is None):
+            raise ValueError("Expected camera and track_id beside per_visit")
+        return self
 
     def asked(self) -> dict[str, Any]:
-        return {"top_k": self.top_k, "admit": self.admit, "target_fpir": self.target_fpir}
+        return {
+            "top_k": self.top_k,
+            "admit": self.admit,
+            "target_fpir": self.target_fpir,
+            "per_visit": self.per_visit,
+        }
 
 
 class QueryIn(Asking, SampleIn):
@@ -222,7 +234,7 @@ class SampleForm(Options):
     quality: Annotated[Quality | None, BeforeValidator(_json_field), _as_text("JSON")] = None
 
 
-class QueryForm(Asking, SampleForm):
+class QueryForm(SampleForm, Asking):
     """Several files are the frames of one tracklet."""
 
     def query(self) -> Submission:

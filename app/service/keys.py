@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 
 from pydantic import SecretStr
 
@@ -39,10 +40,16 @@ class Keys:
             for role, secret in environment.items()
             if secret is not None
         ]
-        self._environment = {key.digest: key for key in given}
+        self._unstored = {key.digest: key for key in given}
 
     def find(self, digest: str) -> KeyRecord | None:
-        return self._environment.get(digest) or self._mirror.keys.get(digest)
+        return self._unstored.get(digest) or self._mirror.keys.get(digest)
+
+    def create_for_watcher(self) -> str:
+        """The secret of a camera key that only this process knows, for the watcher that it runs."""
+        key, secret = _mint("built-in watcher", "camera")
+        self._unstored[key.digest] = replace(key, id="built-in-watcher")
+        return secret
 
     async def page(self) -> Page[Key]:
         items = [Key(**vars(key)) for key in await self._database.read(keys.every)]

@@ -32,10 +32,11 @@ class Submission:
     camera: str | None = None
     track_id: str | None = None
     captured_at: float | None = None
-    # Only identification reads these three.
+    # Only identification reads these four.
     top_k: int = 3
     admit: bool = True
     target_fpir: float | None = None
+    per_visit: bool = False
 
     def digest(self, sighting: Sighting) -> str:
         """Pixels are known by their bytes, since a model's last digits vary with its batch."""

@@ -9,8 +9,9 @@ from app.settings import DAY, Settings
 from app.store import exemplars, identities, pictures, reviews
 from app.store.log import Write
 from app.store.records import DenialRecord, EventRecord, ExemplarRecord, OwnedRecord, ReviewRecord
+from dprime_client.contract.common import Verdict
 from dprime_client.contract.events import ReviewDetails, UndoDetails
-from dprime_client.contract.sightings import Ruling, Undone, Verdict
+from dprime_client.contract.sightings import Ruling, Undone
 from models.errors import BadInput, Conflict, NotFound
 
 

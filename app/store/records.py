@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
 from app.store.vectors import pack
+from dprime_client.contract.common import Decided
 from dprime_client.contract.events import Details, EventKind
 from dprime_client.contract.keys import Role
-from dprime_client.contract.results import Decided
 from dprime_client.contract.sightings import Source
 from models.sample import Modality, Vector
 

@@ -12,9 +12,8 @@ from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
 from app.api.parameters import PAGE, Limit, Offset, Since, Until
 from app.store.events import EventFilter
-from dprime_client.contract.common import Page
+from dprime_client.contract.common import Decided, Page
 from dprime_client.contract.events import Event, EventKind
-from dprime_client.contract.results import Decided
 from models.errors import Unavailable
 
 router = APIRouter(route_class=GuardedRoute, tags=["Events"])

@@ -15,6 +15,9 @@ def _from_seconds(value: Any) -> Any:
 
 Time = Annotated[datetime, BeforeValidator(_from_seconds)]
 Modality = Literal["rgb", "infrared"]
+Decided = Literal["accept", "reject"]
+Reason = Literal["match", "unknown_person", "unusable_sample", "empty_gallery", "gallery_too_small"]
+Verdict = Literal["confirm", "reassign", "deny"]
 
 
 @dataclass(frozen=True, slots=True)

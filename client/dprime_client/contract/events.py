@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from dprime_client.contract.common import Box, Time
+from dprime_client.contract.common import Box, Decided, Time
 from dprime_client.contract.keys import Role
-from dprime_client.contract.results import Admission, Decided
+from dprime_client.contract.results import Admission
 
 EventKind = Literal[
     "identify",

@@ -1,14 +1,12 @@
 """The answer to "who is this?"."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from dprime_client.contract.common import Box, Problem
-
-Decided = Literal["accept", "reject"]
-Reason = Literal["match", "unknown_person", "unusable_sample", "empty_gallery", "gallery_too_small"]
+from dprime_client.contract.common import Box, Decided, Problem, Reason
+from dprime_client.contract.visits import Visit
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +52,9 @@ class Result(BaseModel):
     missing: dict[str, str] = Field(description="Why each other channel found nothing.")
     admission: Admission
     candidates: list[Candidate]
+    visit: Visit | None = Field(
+        None, description="With `camera` and `track_id`, unless the database is slow or down."
+    )
 
 
 class Results(BaseModel):

@@ -4,11 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dprime_client.contract.common import Modality, Time
-from dprime_client.contract.results import Decided
+from dprime_client.contract.common import Decided, Modality, Time, Verdict
 
 Source = Literal["enrolled", "confirmed", "admitted"]
-Verdict = Literal["confirm", "reassign", "deny"]
 
 
 class KeptSighting(BaseModel):
