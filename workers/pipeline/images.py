@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
-import pi_heif
 import PIL.Image
 import PIL.ImageOps
 from numpy.typing import NDArray
@@ -17,15 +16,17 @@ from models.geometry import crop, expanded, shrink_to
 from models.person import Image
 from models.sample import Box
 from workers.ingest import Limits, too_many_pixels
+from workers.pipeline.kinds import FORMATS, JPEG_START
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "GIF", "PPM")
-"""Pillow knows many more, and hands one of them to another program."""
 WORKING_PIXELS = 9_000_000
 """Larger pictures are halved until they fit. A 4K frame fits as it is."""
 THUMBNAIL_SIDE = 160
 BACKDROP = (128, 128, 128)
+JPEG_SCAN, JPEG_END = b"\xff\xda", b"\xff\xd9"
+JPEG_FILL = 128
+"""The grey that libjpeg paints where the data has run out."""
+LOST_ROWS = 0.05
+"""The share of its rows that a JPEG may lack."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,20 +49,14 @@ def read_size(data: bytes, limits: Limits) -> tuple[int, int]:
 
 
 def decode_image(data: bytes, limits: Limits) -> Picture:
-    with _open(data, limits) as image:
-        image.verify()  # Decoding skips a PNG's checksums.
-    with _open(data, limits) as file:
-        width, height = file.size
-        scale = 2 ** max(math.ceil(math.log(width * height / WORKING_PIXELS, 4)), 0)
-        if scale > 1:
-            # A JPEG can be decoded straight to a fraction of its size, at a fraction of the cost.
-            file.draft(None, (max(width // scale, 1), max(height // scale, 1)))
-        rest = max(scale // round(max(width, height) / max(file.size)), 1)
-        file.load()
-        with suppress(Exception):  # Damaged metadata is common, and leaves the pixels usable.
-            PIL.ImageOps.exif_transpose(file, in_place=True)
-        image = _to_rgb(file)
-        return Picture(np.array(image.reduce(rest) if rest > 1 else image), scale)
+    try:
+        return _decode(data, limits)
+    except BadInput as error:
+        # Cameras often leave off a JPEG's last bytes. With an end marker, libjpeg reads the rest.
+        is_jpeg = error.code == "damaged_image" and data.startswith(JPEG_START)
+        if is_jpeg and _is_nearly_whole(data + JPEG_END, limits):
+            return _decode(data + JPEG_END, limits)
+        raise
 
 
 def decode_silhouette(data: bytes, limits: Limits) -> NDArray[np.uint8]:
@@ -76,6 +71,36 @@ def make_thumbnail(image: Image, box: Box) -> bytes:
     small = shrink_to(crop(image, expanded(box, 0.15)), THUMBNAIL_SIDE)
     PIL.Image.fromarray(small).save(file, "JPEG", quality=80)
     return file.getvalue()
+
+
+def _is_nearly_whole(jpeg: bytes, limits: Limits) -> bool:
+    with _open(jpeg, limits) as image:
+        if image.info.get("progressive"):
+            # Each scan refines the whole picture. A last one ends at coefficient 63, and bit 0.
+            header = jpeg[jpeg.rfind(JPEG_SCAN) + len(JPEG_SCAN) :]
+            header = header[: int.from_bytes(header[:2])]
+            return len(header) > 2 and header[-2] == 63 and header[-1] & 0x0F == 0
+        image.draft("L", (1, 1))
+        rows = np.asarray(image, np.int16).reshape(image.height, -1)
+    bottom = rows[-math.ceil(LOST_ROWS * len(rows)) - 1 :]
+    return bool(np.abs(bottom - JPEG_FILL).max() > 1)
+
+
+def _decode(data: bytes, limits: Limits) -> Picture:
+    with _open(data, limits) as image:
+        image.verify()  # Decoding skips a PNG's checksums.
+    with _open(data, limits) as file:
+        width, height = file.size
+        scale = 2 ** max(math.ceil(math.log(width * height / WORKING_PIXELS, 4)), 0)
+        if scale > 1:
+            # A JPEG can be decoded straight to a fraction of its size, at a fraction of the cost.
+            file.draft(None, (max(width // scale, 1), max(height // scale, 1)))
+        rest = max(scale // round(max(width, height) / max(file.size)), 1)
+        file.load()
+        with suppress(Exception):  # Damaged metadata is common, and leaves the pixels usable.
+            PIL.ImageOps.exif_transpose(file, in_place=True)
+        image = _to_rgb(file)
+        return Picture(np.array(image.reduce(rest) if rest > 1 else image), scale)
 
 
 @contextmanager

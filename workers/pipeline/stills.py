@@ -16,7 +16,8 @@ from workers.pipeline.images import (
     make_thumbnail,
     read_size,
 )
-from workers.video.containers import clip_format
+from workers.pipeline.kinds import is_clip
+from workers.video.demuxing import open_clip
 
 BODY_SIDE = 512
 SAMPLE_IMAGES = 4
@@ -77,7 +78,8 @@ def _check_limits(sample: Sample, limits: Limits) -> None:
     if not files:
         raise BadInput("empty_sample", "The sample has no frames. Send at least one image.")
     limits.check_length(sample)
-    if any(clip_format(data) for data in files):
+    if clip := next((data for data in files if is_clip(Sample((data,)))), None):
+        open_clip(clip).close()  # It refuses what is neither image nor clip.
         raise BadInput(
             "clip_in_tracklet",
             "A tracklet's frames should be images, but one is a video clip. Send the clip alone.",

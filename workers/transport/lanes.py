@@ -11,9 +11,9 @@ from models.pool import Pool
 from models.pool_file import ChannelSpec, read_pool_file
 from models.sample import Sample, Sighting
 from workers.ingest import IngestConfig, embeddings_only
+from workers.pipeline.kinds import is_clip, is_plainly_stills
 from workers.pipeline.loading import external_channel
 from workers.transport.agreement import models_of
-from workers.video.containers import is_clip
 
 BATCH = 8
 CLIP_SHARE = 8
@@ -74,11 +74,11 @@ class Transport(ABC):
         return self._pool
 
     async def embed(self, sample: Sample) -> list[Sighting]:
+        lane = await self._lane_of(sample)
         if self._fault is not None:
             raise Unavailable(*self._fault)
         if self._watcher is None:
             raise embeddings_only()
-        lane = self._clips if is_clip(sample) else self._images
         if self._pending[lane] >= lane.capacity:
             raise Unavailable(
                 "queue_full", f"{lane.capacity} {lane.name} are waiting already. Try again shortly."
@@ -106,6 +106,11 @@ class Transport(ABC):
         if self._watcher is not None:
             self._watcher.cancel()
             await asyncio.wait([self._watcher])
+
+    async def _lane_of(self, sample: Sample) -> Lane:
+        if is_plainly_stills(sample) or not await asyncio.to_thread(is_clip, sample):
+            return self._images
+        return self._clips
 
     @abstractmethod
     async def _connect(self, specs: list[ChannelSpec], pinned: dict[str, str]) -> None:
