@@ -175,6 +175,8 @@ def _models(settings: Settings, held: dict[str, Channel], load: bool) -> Iterato
         pool = Embedder(settings.ingest, {name: c.backbone for name, c in held.items()}).pool
     for channel in pool.channels:
         yield _channel(channel, held.get(channel.name, channel))
+    if pool.detectors:
+        yield Finding("detectors", "ok", " ".join(pool.detectors))
     yield from (Finding("models", "warning", warning) for warning in pool.warnings)
     for name in sorted(held.keys() - {channel.name for channel in pool.channels}):
         yield Finding(name, "warning", "The gallery has this channel, but the pool does not.")

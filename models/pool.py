@@ -91,6 +91,8 @@ class Pool:
     channels: tuple[Channel, ...]
     warnings: tuple[str, ...] = ()
     """One sentence for each channel that was left out: why, and what to install."""
+    detectors: tuple[str, ...] = ()
+    """What finds faces and what finds people, a sentence each."""
 
     @property
     def can_identify(self) -> bool:

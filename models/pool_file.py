@@ -1,11 +1,12 @@
-"""The pool file: which channels a gallery has, and which backbone fills each."""
+"""The pool file: which channels a gallery has, and which backbone fills each, and the detectors."""
 
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from dprime_client.contract.threshold import Kind
 from models.curve import Curve, find_curve
@@ -18,7 +19,7 @@ FACE_BACKBONES = ("sface", "dlib", "arcface")
 EXTERNAL = "external"
 CHANNEL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Options = TypeVar("Options", bound=BaseModel)
+Table = TypeVar("Table", bound=BaseModel)
 
 
 class ChannelSpec(BaseModel):
@@ -79,13 +80,50 @@ class ChannelSpec(BaseModel):
             name=self.name, backbone=backbone, supporting=self.supporting, max_age=self.max_age
         )
 
-    def read_options(self, defaults: Options) -> Options:
+    def read_options(self, defaults: Table) -> Table:
         try:
             return defaults.model_validate(defaults.model_dump() | self.options)
         except ValidationError as error:
             problem, known = error.errors()[0], ", ".join(type(defaults).model_fields)
             why = f"{problem['msg']}. The backbone takes {known}"
             raise bad_option(problem["loc"][0], why) from error
+
+
+class YoloxSpec(BaseModel):
+    """The `[detectors.yolox]` table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    weights: Annotated[str, Field(min_length=1)] | None = None
+    """A path, or a name in the model folder. Without it, any YOLOX file will do."""
+    order: Literal["rgb", "bgr"] | None = None
+    """Of the colours that the network takes."""
+
+
+ONE_OR_MORE = BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+PersonDetectorName = Literal["yolox", "detr"]
+
+
+class DetectorSpec(BaseModel):
+    """The `[detectors]` table. Of each list, the first that loads is used."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    faces: Annotated[tuple[Literal["yunet", "dlib"], ...], ONE_OR_MORE] = ("yunet", "dlib")
+    people: Annotated[tuple[PersonDetectorName, ...], ONE_OR_MORE] | None = None
+    yolox: YoloxSpec = YoloxSpec()
+
+    @model_validator(mode="after")
+    def check(self) -> Self:
+        if not self.faces:
+            raise ValueError("`faces` should name at least one of yunet, dlib")
+        return self
+
+    def people_for(self, backbones: Iterable[str]) -> tuple[PersonDetectorName, ...]:
+        """Unless the file says otherwise, people are sought only if a backbone needs them."""
+        if self.people is not None:
+            return self.people
+        return ("yolox", "detr") if set(backbones) - {EXTERNAL, *FACE_BACKBONES} else ()
 
 
 def bad_option(name: object, why: str) -> SetupError:
@@ -106,11 +144,19 @@ def read_pool_file(path: Path | None, curves: bool = True) -> list[ChannelSpec]:
         return list(DEFAULT_POOL)
     document = _read_toml(path)
     tables = document.pop("channels", None)
+    _read_detectors(path, document.pop("detectors", {}))
     if document:
-        raise _refuse(path, f"'{min(document)}' is not known; put settings under [channels.NAME]")
+        advice = "put settings under [channels.NAME] or [detectors]"
+        raise _refuse(path, f"'{min(document)}' is not known; {advice}")
     if not isinstance(tables, dict) or not tables:
         raise _refuse(path, "it needs at least one table such as [channels.face]")
     return [_read_channel(path, name, table, curves) for name, table in tables.items()]
+
+
+def read_detectors(path: Path | None) -> DetectorSpec:
+    if path is None:
+        return DetectorSpec()
+    return _read_detectors(path, _read_toml(path).get("detectors", {}))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -127,30 +173,47 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _read_channel(path: Path, name: str, table: object, curves: bool) -> ChannelSpec:
     if not isinstance(table, dict) or "name" in table:
         raise _refuse(path, f"'{name}' should be a table that is named by its [channels.NAME] line")
-    weights = table.get("weights")
-    if isinstance(weights, str) and weights and (path.parent / weights).exists():
-        table["weights"] = str((path.parent / weights).absolute())
+    _prefer_weights_beside(path, table)
     if isinstance(curve := table.get("curve"), str):
         table["curve"] = find_curve(curve, path.parent) if curves else None
     elif curve is not None:
         raise _refuse(path, f"in [channels.{name}], `curve` should be a file's name in quotes")
+    return _validated(ChannelSpec, {"name": name, **table}, path, f"channels.{name}")
+
+
+def _read_detectors(path: Path, table: object) -> DetectorSpec:
+    if not isinstance(table, dict) or not isinstance(yolox := table.get("yolox", {}), dict):
+        raise _refuse(path, "[detectors] and [detectors.yolox] should be tables")
+    _prefer_weights_beside(path, yolox)
+    table["yolox"] = _validated(YoloxSpec, yolox, path, "detectors.yolox")
+    return _validated(DetectorSpec, table, path, "detectors")
+
+
+def _prefer_weights_beside(path: Path, table: dict[str, Any]) -> None:
+    weights = table.get("weights")
+    if isinstance(weights, str) and weights and (path.parent / weights).exists():
+        table["weights"] = str((path.parent / weights).absolute())
+
+
+def _validated(kind: type[Table], table: dict[str, Any], path: Path, heading: str) -> Table:
     try:
-        return ChannelSpec.model_validate({"name": name, **table})
+        return kind.model_validate(table)
     except ValidationError as error:
-        problems = "; ".join(_describe(problem) for problem in error.errors())
-        raise _refuse(path, f"in [channels.{name}], {problems}") from error
+        problems = "; ".join(_describe(kind, problem) for problem in error.errors())
+        raise _refuse(path, f"in [{heading}], {problems}") from error
 
 
-def _describe(problem: Any) -> str:
+def _describe(kind: type[BaseModel], problem: Any) -> str:
     if not problem["loc"]:
         return str(problem["ctx"]["error"])
     key = problem["loc"][0]
     if problem["type"] == "missing":
         return f"`{key}` is missing"
     if problem["type"] == "extra_forbidden":
-        known = ", ".join(field for field in ChannelSpec.model_fields if field != "name")
+        known = ", ".join(field for field in kind.model_fields if field != "name")
         return f"`{key}` is not one of {known}"
-    return f"`{key}` {problem['msg'].removeprefix('Input ')}, not {problem['input']!r}"
+    wanted = problem["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
+    return f"`{key}` {wanted}, not {problem['input']!r}"
 
 
 def _refuse(path: Path, problem: str) -> SetupError:

@@ -1,8 +1,8 @@
 """The one place where ONNX networks are opened and run."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +29,12 @@ class Network:
         self._dtype = np.float16 if self._input.type == "tensor(float16)" else np.float32
         self.shape = tuple(n if isinstance(n, int) and n > 0 else 0 for n in self._input.shape)
         """Of the input, with 0 where the network takes any length."""
+        self.batch = self.shape[0] or BATCH
         self.outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, items: NDArray[np.number]) -> list[Array]:
         """Each output, with a row for each of any number of items."""
-        step = self.shape[0] or BATCH
+        step = self.batch
         runs = [self._run(items[start : start + step]) for start in range(0, len(items), step)]
         return runs[0] if len(runs) == 1 else list(map(np.concatenate, zip(*runs, strict=True)))
 
@@ -45,6 +46,11 @@ class Network:
         return [
             _rows(np.asarray(output, np.float32), len(batch))[: len(items)] for output in outputs
         ]
+
+
+def on_gpu(device: Device) -> bool:
+    """Where every `Network` runs."""
+    return uses_cuda(device, "onnxruntime")
 
 
 @contextmanager
@@ -61,6 +67,17 @@ def loading(source: Source, what: str) -> Iterator[None]:
         ) from error
 
 
+def open_flexible(
+    path: Path, device: Device, axes: tuple[int, ...], check: Callable[[Network], object]
+) -> Network:
+    """The network, taking any length along these axes if `check` then passes, or else as it is."""
+    with suppress(Exception):
+        check(network := Network(freed(path, *axes), device))
+        return network
+    check(network := Network(path, device))
+    return network
+
+
 def freed(path: Path, *axes: int) -> bytes:
     """The network, taking any length along these axes of its input.
 
@@ -69,8 +86,7 @@ def freed(path: Path, *axes: int) -> bytes:
     """
     model = onnx.load(path, format="protobuf")
     graph = model.graph
-    weights = {tensor.name for tensor in graph.initializer}
-    (given,) = [value for value in graph.input if value.name not in weights]
+    given = _input_of(graph)
     for axis in axes:
         given.type.tensor_type.shape.dim[axis].dim_param = f"free{axis}"
     # Weights that are listed as inputs could be replaced, so the runtime would not fuse them.
@@ -83,12 +99,24 @@ def freed(path: Path, *axes: int) -> bytes:
     return model.SerializeToString()
 
 
+def input_shape(path: Path) -> tuple[int, ...]:
+    """As the file states it, with 0 where the network takes any length."""
+    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
+    return tuple(max(axis.dim_value, 0) for axis in _input_of(graph).type.tensor_type.shape.dim)
+
+
 def weight_files(path: Path) -> list[Path]:
     """The file, and those beside it in which some exporters put the weights themselves."""
     graph = onnx.load(path, format="protobuf", load_external_data=False).graph
     entries = (entry for tensor in graph.initializer for entry in tensor.external_data)
     names = {entry.value for entry in entries if entry.key == "location"}
     return [path, *(path.parent / name for name in sorted(names))]
+
+
+def _input_of(graph: onnx.GraphProto) -> onnx.ValueInfoProto:
+    weights = {tensor.name for tensor in graph.initializer}
+    (given,) = [value for value in graph.input if value.name not in weights]
+    return given
 
 
 def _rows(output: Array, count: int) -> Array:
@@ -104,7 +132,10 @@ def _open(source: Source, device: Device) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         options.intra_op_num_threads = int(threads)
-    providers = ["CPUExecutionProvider"]
-    if uses_cuda(device, "onnxruntime"):
-        providers.insert(0, "CUDAExecutionProvider")
+    # Detectors meet pictures of ever new sizes, and a plan would be kept for each.
+    options.enable_mem_pattern = False
+    providers: list[str | tuple[str, dict[str, str]]] = ["CPUExecutionProvider"]
+    if on_gpu(device):
+        # By default, cuDNN times each of its algorithms again at every new size.
+        providers.insert(0, ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}))
     return onnxruntime.InferenceSession(source, options, providers=providers)

@@ -32,6 +32,10 @@ def without_downloads() -> Iterator[None]:
         _may_download.reset(token)
 
 
+def may_download() -> bool:
+    return _may_download.get()
+
+
 def find_file(
     filename: str, model_dir: Path | None, repo: str | None = None, sha256: str | None = None
 ) -> Path:
@@ -120,7 +124,7 @@ def _ask_hub(repo: str, filename: str) -> None:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     url = hf_hub_url(repo, filename)
-    if not _may_download.get() or time.monotonic() < _hub_silent_until:
+    if not may_download() or time.monotonic() < _hub_silent_until:
         raise ConnectionError
     answers: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
 
@@ -145,7 +149,7 @@ def _ask_hub(repo: str, filename: str) -> None:
 def _hub_problem(repo: str, error: Exception) -> str:
     if isinstance(error, ValueError):
         return "no such path, and not the name of a repository on the hub"
-    if not _may_download.get():
+    if not may_download():
         return f"`dprime models pull` has not fetched it from {repo}"
     if (response := getattr(error, "response", None)) is not None:
         return f"the hub answers {response.status_code} for {repo}"

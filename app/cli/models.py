@@ -1,6 +1,7 @@
 """`dprime models`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -9,24 +10,22 @@ from app.cli.options import PoolFile
 from models.errors import SetupError
 from models.pool import NO_FACE, Pool
 
+if TYPE_CHECKING:
+    from workers.pipeline.embedder import Embedder
+
 cli = typer.Typer(add_completion=False, no_args_is_help=True, help="Fetch and inspect the models.")
 
 
 @cli.command()
 def pull(pool: PoolFile = None) -> None:
     """Download the pool's weights into the hub's cache, so that serving needs no network."""
-    from models.detectors.lazy import DETR, torch_is_installed
-    from models.weights import find_snapshot
-
-    loaded, model_dir = _load(pool)
-    _show(loaded)
-    if torch_is_installed() and any(c.backbone != "external" for c in loaded.channels):
-        try:
-            where = str(find_snapshot(DETR, model_dir))
-        except SetupError as error:
-            where = error.detail
-        say(f"Person detector: {where}")
-    if not loaded.can_identify:
+    embedder = _load(pool)
+    try:
+        embedder.framer.people.fetch()
+    except SetupError as error:
+        say(f"The person detector was not fetched: {error.detail}", "yellow")
+    _show(embedder.pool)
+    if not embedder.pool.can_identify:
         raise SetupError(
             "no_identifying_channel",
             "No channel that can identify a person has loaded. The lines above say what to add.",
@@ -35,19 +34,18 @@ def pull(pool: PoolFile = None) -> None:
 
 @cli.command("list")
 def list_channels(pool: PoolFile = None) -> None:
-    """Show which backbone would fill each channel now, and why. Downloads nothing."""
+    """Show which backbones and detectors would be used now, and why. Downloads nothing."""
     from models.weights import without_downloads
 
     with without_downloads():
-        _show(_load(pool)[0])
+        _show(_load(pool).pool)
 
 
-def _load(pool_file: Path | None) -> tuple[Pool, Path | None]:
+def _load(pool_file: Path | None) -> "Embedder":
     from app.settings import load_settings
     from workers.pipeline.embedder import Embedder
 
-    config = load_settings(pool=pool_file).ingest
-    return Embedder(config).pool, config.model_dir
+    return Embedder(load_settings(pool=pool_file).ingest)
 
 
 def _show(pool: Pool) -> None:
@@ -64,5 +62,7 @@ def _show(pool: Pool) -> None:
     for channel in pool.channels:
         if channel.note:
             say(f"{channel.name}: {channel.note}")
+    for detector in pool.detectors:
+        say(detector)
     for warning in [*pool.warnings, *[NO_FACE] * pool.lacks_face]:
         say(warning, "yellow")

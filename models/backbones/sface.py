@@ -1,27 +1,25 @@
-"""The face: SFace, run by OpenCV."""
+"""The face: SFace, fed as OpenCV's `FaceRecognizerSF` feeds it."""
 
-import threading
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from models.alignment import TEMPLATE_SIDE, align
 from models.backbones.base import Backbone
 from models.backbones.pooling import embed_faces
 from models.curve import shipped_curve
 from models.devices import Device
-from models.errors import SetupError
 from models.person import Face, Image
 from models.pool import Channel
 from models.pool_file import ChannelSpec
+from models.runtime import Array, Network, loading, open_flexible
 from models.weights import find_file, fingerprint
 
 REPO = "opencv/face_recognition_sface"
 FILE = "face_recognition_sface_2021dec.onnx"
 SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
+BLANK = np.zeros((TEMPLATE_SIDE, TEMPLATE_SIDE, 3), np.uint8)
 
 
 def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
@@ -29,27 +27,29 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         weights = find_file(spec.weights, model_dir)
     else:
         weights = find_file(FILE, model_dir, REPO, SHA256)
-    lock = threading.Lock()
+    with loading(weights, "SFace"):
+        network = open_flexible(weights, device, (0,), _check)
+        dim = _features(network, [BLANK]).shape[1]
 
-    def feature(aligned: Image) -> NDArray[np.float32]:
-        with lock:
-            found = network.feature(cv2.cvtColor(aligned, cv2.COLOR_RGB2BGR))
-            return np.array(found, np.float32).ravel()
+    def encode(faces: list[Face]) -> Array:
+        return _features(network, [align(face.image, face.landmarks) for face in faces])
 
-    def encode(faces: list[Face]) -> NDArray[np.float32]:
-        return np.stack([feature(align(face.image, face.landmarks)) for face in faces])
-
-    try:
-        network = cv2.FaceRecognizerSF.create(str(weights), "")
-        dim = len(feature(np.zeros((TEMPLATE_SIDE, TEMPLATE_SIDE, 3), np.uint8)))
-    except cv2.error as error:
-        raise SetupError(
-            "bad_weights", f"OpenCV cannot run {weights} as SFace: {error.err}"
-        ) from error
     mark = fingerprint("sface 1", weights)
-    # OpenCV runs other networks under this interface too.
+    # Other networks are published for the same interface.
     curve = shipped if (shipped := shipped_curve("sface")).dim == dim else None
     channel = Channel(
         spec.name, dim, "sface", mark, floor=0.363, floor_rise=0.03, kind="face", curve=curve
     )
     return Backbone(channel, partial(embed_faces, encode))
+
+
+def _features(network: Network, aligned: list[Image]) -> Array:
+    """The network takes RGB from 0 to 255, and scales it itself."""
+    return network.run(np.stack(aligned).transpose(0, 3, 1, 2))[0].reshape(len(aligned), -1)
+
+
+def _check(network: Network) -> None:
+    """A network that was exported for one face may mix those of a batch up."""
+    alone, together = _features(network, [BLANK]), _features(network, [~BLANK, BLANK])
+    if not np.allclose(alone[0], together[1], atol=0.01 * np.abs(alone).max()):
+        raise ValueError("a face's vector depends on the others in its batch")

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from models import captions
 from models.backbones.base import Backbone
-from models.backbones.onnx_model import BATCH, OnnxModel, Preprocessing
+from models.backbones.onnx_model import OnnxModel, Preprocessing
 from models.backbones.pooling import embed_views
 from models.backbones.reid import CLOTHES_LAST
 from models.detectors.quality import body_quality
@@ -20,6 +20,7 @@ from models.errors import SetupError
 from models.person import Embedding, Image, Missing, Person
 from models.pool import Channel
 from models.pool_file import ChannelSpec, bad_option
+from models.runtime import BATCH
 from models.stfer import DEFAULT_START
 from models.stfer.architecture import DEFAULT_HEAD, HEADS
 from models.stfer.graph import build_graph

@@ -1,7 +1,5 @@
 """What detectors share that predict a box at each cell of three grids: YOLOX and YuNet."""
 
-from functools import lru_cache
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -25,14 +23,17 @@ def planes(image: Image, height: int, width: int, fill: int, bgr: bool) -> NDArr
     return canvas
 
 
-@lru_cache(maxsize=16)
-def cells(height: int, width: int) -> Array:
-    """(n, 3): the column, row and stride of each cell, in the order of a network's output."""
-    grids = []
-    for stride in STRIDES:
-        rows, columns = np.indices((height // stride, width // stride), np.float32).reshape(2, -1)
-        grids.append(np.column_stack([columns, rows, np.full_like(rows, stride)]))
-    return np.concatenate(grids)
+def cell_counts(height: int, width: int) -> list[int]:
+    return [(height // stride) * (width // stride) for stride in STRIDES]
+
+
+def cells(indices: NDArray[np.intp], height: int, width: int) -> Array:
+    """(n, 3): the column, row and stride of the cells at these rows of a network's output."""
+    starts = np.cumsum([0, *cell_counts(height, width)])
+    grids = np.searchsorted(starts, indices, side="right") - 1
+    strides = np.take(STRIDES, grids)
+    rows, columns = np.divmod(indices - starts[grids], width // strides)
+    return np.column_stack([columns, rows, strides]).astype(np.float32)
 
 
 def boxes_at(places: Array, predicted: Array) -> Array:

@@ -1,18 +1,16 @@
 """Samples in, sightings out. It blocks, so the service runs it in another process."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from models.detectors.lazy import NO_TORCH, LazyPersonDetector, torch_is_installed
-from models.errors import BadInput, DprimeError
+from models.errors import BadInput, DprimeError, SetupError
 from models.person import Embedding, Person
-from models.pool_file import EXTERNAL, FACE_BACKBONES, read_pool_file
 from models.sample import Sample, Sighting
 from workers.ingest import IngestConfig, embeddings_only
-from workers.pipeline.framing import Framer
+from workers.pipeline.kinds import is_clip
 from workers.pipeline.loading import load_pool
 from workers.pipeline.stills import read_stills
-from workers.video.containers import is_clip
 
 BATCH = 16
 """People given to a backbone at once."""
@@ -22,21 +20,14 @@ class Embedder:
     """Several threads may use one at the same time."""
 
     def __init__(self, config: IngestConfig, pinned: Mapping[str, str] | None = None) -> None:
-        loaded = load_pool(read_pool_file(config.pool_file, config.curves), config, pinned or {})
-        if loaded.backbones and not torch_is_installed():
-            loaded.warnings.append(NO_TORCH)
+        loaded, self.framer = load_pool(config, pinned or {})
         self.pool = loaded.pool
-        self._limits = config.limits
         self.backbones = loaded.backbones
-        self._uses_bodies = any(
-            channel.backbone not in {EXTERNAL, *FACE_BACKBONES} for channel in loaded.channels
-        )
-        people = LazyPersonDetector(config.model_dir, config.device)
-        self.framer = Framer(loaded.faces, people, self._uses_bodies)
+        self._limits = config.limits
 
     def fetch_ahead(self) -> None:
-        """Download what is loaded only on demand, if this pool is likely to need it."""
-        if self._uses_bodies:
+        """Download what is loaded only on demand. A failure is reported when it is needed."""
+        with contextlib.suppress(SetupError):
             self.framer.people.fetch()
 
     def embed(self, sample: Sample) -> list[Sighting]:

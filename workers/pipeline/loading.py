@@ -1,4 +1,4 @@
-"""Filling each channel of the pool with its first backbone that loads."""
+"""Loading the pool: for each channel and each kind of detector, the first choice that loads."""
 
 import importlib
 from collections.abc import Mapping, Sequence
@@ -11,12 +11,22 @@ from models.curve import Curve, shipped_curve, shipped_names
 from models.devices import Device, check_device
 from models.errors import SetupError
 from models.pool import Channel, Pool
-from models.pool_file import EXTERNAL, FACE_BACKBONES, ChannelSpec
+from models.pool_file import (
+    EXTERNAL,
+    FACE_BACKBONES,
+    ChannelSpec,
+    DetectorSpec,
+    PersonDetectorName,
+    read_detectors,
+    read_pool_file,
+)
 from models.weights import fingerprint
 from workers.ingest import IngestConfig
 
+# These bring in OpenCV and ONNX Runtime. The API's process uses this module, and needs neither.
 if TYPE_CHECKING:
     from models.detectors.faces import FaceFinder
+    from workers.pipeline.framing import Framer
 
 EXTRAS = {"torch": "torch", "transformers": "torch", "dlib": "demo"}
 """The extra that brings each optional package."""
@@ -29,31 +39,51 @@ class LoadedPool:
     warnings: list[str] = field(default_factory=list)
     faces: "FaceFinder | None" = None
     why_no_faces: str = ""
+    detectors: tuple[str, ...] = ()
 
     @property
     def pool(self) -> Pool:
-        return Pool(tuple(self.channels), tuple(self.warnings))
+        return Pool(tuple(self.channels), tuple(self.warnings), self.detectors)
 
 
-def load_pool(
-    specs: Sequence[ChannelSpec], config: IngestConfig, pinned: Mapping[str, str]
-) -> LoadedPool:
+def load_pool(config: IngestConfig, pinned: Mapping[str, str]) -> tuple[LoadedPool, "Framer"]:
+    specs = read_pool_file(config.pool_file, config.curves)
+    detectors = read_detectors(config.pool_file)
     loaded = LoadedPool()
     if not all(spec.external for spec in specs):
-        check_device(config.device, "onnxruntime", "torch")
-        # Imported here so that a pool of external channels does not load OpenCV.
-        from models.detectors.faces import load_face_finder
-
-        try:
-            loaded.faces = load_face_finder(config.model_dir)
-        except SetupError as error:
-            loaded.why_no_faces = error.detail
+        loaded.faces, loaded.why_no_faces = _load_faces(detectors, config)
     for spec in specs:
         if spec.external:
             loaded.channels.append(external_channel(spec))
         else:
             _fill(loaded, spec, config, pinned.get(spec.name))
-    return loaded
+    backbones = [channel.backbone for channel in loaded.channels]
+    # With no backbone, no picture is ever looked at.
+    people = detectors.people_for(backbones) if loaded.backbones else ()
+    framer = _framer(loaded.faces, people, detectors, config)
+    if framer.people.warning:
+        loaded.warnings.append(framer.people.warning)
+    loaded.detectors = describe_detectors(framer) if loaded.backbones else ()
+    return loaded, framer
+
+
+def load_framer(config: IngestConfig) -> "Framer":
+    """The pool's detectors without its backbones, for a process that only finds people."""
+    specs = read_pool_file(config.pool_file, curves=False)
+    detectors = read_detectors(config.pool_file)
+    faces, why_no_faces = _load_faces(detectors, config)
+    people = detectors.people_for(name for spec in specs for name in spec.choices)
+    framer = _framer(faces, people, detectors, config)
+    if faces is None and not framer.people.note:
+        raise SetupError("no_face_detector", f"{why_no_faces} {framer.people.warning}".strip())
+    return framer
+
+
+def describe_detectors(framer: "Framer") -> tuple[str, ...]:
+    """For start-up. Where a person detector is wanted but lacking, `people.warning` says why."""
+    faces = f"Faces are found by {framer.faces.detector.name}." if framer.faces else ""
+    people = framer.people.note if framer.people.choices else "No person detector is run."
+    return tuple(filter(None, (faces, people)))
 
 
 def external_channel(spec: ChannelSpec) -> Channel:
@@ -78,6 +108,30 @@ def load_backbone(spec: ChannelSpec, model_dir: Path | None, device: Device) -> 
             f"{backbone.channel.dim} numbers. Remove `dim`.",
         )
     return backbone
+
+
+def _load_faces(detectors: DetectorSpec, config: IngestConfig) -> tuple["FaceFinder | None", str]:
+    """The finder, or None and why."""
+    from models.detectors.face_choice import choose_face_finder
+
+    check_device(config.device, "onnxruntime", "torch")
+    try:
+        return choose_face_finder(detectors.faces, config.model_dir, config.device), ""
+    except SetupError as error:
+        return None, error.detail
+
+
+def _framer(
+    faces: "FaceFinder | None",
+    choices: Sequence[PersonDetectorName],
+    detectors: DetectorSpec,
+    config: IngestConfig,
+) -> "Framer":
+    from models.detectors.lazy import LazyPersonDetector
+    from workers.pipeline.framing import Framer
+
+    people = LazyPersonDetector(choices, detectors.yolox, config.model_dir, config.device)
+    return Framer(faces, people, bool(choices))
 
 
 def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str | None) -> None:
