@@ -2,9 +2,11 @@
 
 import asyncio
 import codecs
+import re
 import sys
 from collections.abc import AsyncGenerator, Callable
 from typing import Any, TypeVar
+from urllib.parse import parse_qsl
 
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
@@ -12,7 +14,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from app.api.problems import Refusal, invalid
-from models.errors import TooLarge
+from models.errors import BadInput, TooLarge
+from workers.pipeline.kinds import is_image_or_media
 
 J = TypeVar("J", bound=BaseModel)
 F = TypeVar("F", bound=BaseModel)
@@ -24,7 +27,10 @@ MAX_FILES = 2_048
 FILE_PARTS = ("file", "silhouettes")
 
 # curl labels a body as a form unless it is told otherwise, and a browser as text.
-JSON_TYPES = ("application/json", "application/x-www-form-urlencoded", "text/plain", "")
+DEFAULT_TYPES = ("application/x-www-form-urlencoded", "text/plain", "")
+RAW_TYPES = ("image/*", "video/*", "application/octet-stream")
+JSON_START = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\{")
+"""In any encoding and after any byte order mark, which FFmpeg may take for sound."""
 
 
 class _InMemory(MultiPartParser):
@@ -34,23 +40,32 @@ class _InMemory(MultiPartParser):
 
 
 async def read_json(request: Request, model: type[J], limit: int = SMALL_BODY) -> J:
-    if (kind := _content_type(request)) not in JSON_TYPES and not kind.endswith("+json"):
+    kind = _content_type(request)
+    if kind not in ("application/json", *DEFAULT_TYPES) and not kind.endswith("+json"):
         raise Refusal(
             415,
             "unsupported_media_type",
-            "Send application/json or, where the route takes files, multipart/form-data.",
+            "Send application/json or, where the route takes files, multipart/form-data "
+            f"or one file as {', '.join(RAW_TYPES)}.",
         )
-    body = b"".join([chunk async for chunk in _limited(request, limit)])
-    body = body.removeprefix(codecs.BOM_UTF8)
-    if len(body) <= SMALL_BODY:
-        return checked(model.model_validate_json, body)
-    return await asyncio.to_thread(checked, model.model_validate_json, body)
+    return await _parse_json(await _body(request, limit), model)
 
 
 async def read_samples(request: Request, json: type[J], form: type[F], limit: int) -> J | F:
-    if _content_type(request) == "multipart/form-data":
+    """A body that is one image or clip is read as a form, whose fields are in the query string."""
+    kind = _content_type(request)
+    if kind == "multipart/form-data":
         return checked(form.model_validate, await _form_fields(request, limit))
-    return await read_json(request, json, limit)
+    if kind in RAW_TYPES or f"{kind.partition('/')[0]}/*" in RAW_TYPES:
+        body = await _body(request, limit)
+    elif kind in DEFAULT_TYPES:
+        body = await _body(request, limit)
+        if JSON_START.match(body[:64]) or not await asyncio.to_thread(is_image_or_media, body):
+            return await _parse_json(body, json)
+    else:
+        return await read_json(request, json, limit)
+    # A `file` in the query string takes the body's place, and is refused as text.
+    return checked(form.model_validate, {"file": [body]} | _query_fields(request))
 
 
 def checked(validate: Callable[[Any], J], value: Any) -> J:
@@ -62,6 +77,25 @@ def checked(validate: Callable[[Any], J], value: Any) -> J:
 
 def _content_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def _parse_json(body: bytes, model: type[J]) -> J:
+    body = body.removeprefix(codecs.BOM_UTF8)
+    if len(body) <= SMALL_BODY:
+        return checked(model.model_validate_json, body)
+    return await asyncio.to_thread(checked, model.model_validate_json, body)
+
+
+def _query_fields(request: Request) -> dict[str, str]:
+    """Without the blank ones. Starlette would replace bad bytes, and so make two names one."""
+    try:
+        return dict(parse_qsl(request.scope["query_string"].decode(), errors="strict"))
+    except UnicodeDecodeError:
+        raise BadInput("invalid_request", "Encode the query string as UTF-8.") from None
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in _limited(request, limit)])
 
 
 async def _limited(request: Request, limit: int) -> AsyncGenerator[bytes]:

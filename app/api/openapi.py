@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from app.api import problems
+from app.api.bodies import FILE_PARTS, RAW_TYPES
 from app.api.guard import PUBLIC, ROLES_FIELD, Roles
 from dprime_client.contract.common import Problem
 from models.pool import Pool
@@ -24,6 +25,13 @@ ERRORS = {
     422: "The request is not valid",
     429: "Too many requests: see Retry-After",
     503: "The service is busy or has lost a part: see Retry-After",
+}
+
+REFERENCE = "#/components/schemas/{model}"
+RAW_BODY = {
+    "type": "string",
+    "format": "binary",
+    "description": "One image or clip. Its options go in the query string.",
 }
 
 _models: set[type[BaseModel]] = set()
@@ -47,6 +55,9 @@ def operation(
         # The form comes first, so that the docs page opens on a file picker.
         formats = {"multipart/form-data": form, "application/json": json}
         content = {kind: {"schema": _refer(model)} for kind, model in formats.items() if model}
+        if form is not None:
+            content |= {kind: {"schema": RAW_BODY} for kind in RAW_TYPES}
+            extra["parameters"] = _raw_options(form)
         extra["requestBody"] = {"required": True, "content": content}
         statuses |= {400, 413, 415}
     problem = {problems.MEDIA_TYPE: {"schema": _refer(Problem)}}
@@ -62,7 +73,7 @@ def describe(app: FastAPI, pool: Pool) -> dict[str, Any]:
     )
     _, own = models_json_schema(
         [(model, "validation") for model in sorted(_models, key=lambda model: model.__name__)],
-        ref_template="#/components/schemas/{model}",
+        ref_template=REFERENCE,
     )
     components = document["components"]
     components["schemas"] |= own["$defs"]
@@ -76,7 +87,26 @@ def describe(app: FastAPI, pool: Pool) -> dict[str, Any]:
 
 def _refer(model: type[BaseModel]) -> dict[str, str]:
     _models.add(model)
-    return {"$ref": f"#/components/schemas/{model.__name__}"}
+    return {"$ref": REFERENCE.format(model=model.__name__)}
+
+
+def _raw_options(form: type[BaseModel]) -> list[dict[str, Any]]:
+    """A form's fields as query parameters. None is required, since other bodies hold their own."""
+    schema = form.model_json_schema(ref_template=REFERENCE)
+    return [
+        {
+            "name": name,
+            "in": "query",
+            "required": False,
+            "description": (
+                f"{'Needed' if name in schema['required'] else 'Read'} only if the body is a raw "
+                f"image or clip. {field.get('description', '')}"
+            ).strip(),
+            "schema": field,
+        }
+        for name, field in schema["properties"].items()
+        if name not in FILE_PARTS
+    ]
 
 
 def _tidy_form(form: dict[str, Any]) -> None:

@@ -147,7 +147,7 @@ def test_a_chunked_body_is_limited_too(shared_site, kind):
 @pytest.mark.parametrize(
     ("request_", "status", "words"),
     [
-        ({"content": CONTENT, "headers": {"Content-Type": "image/jpeg"}}, 415, "multipart"),
+        ({"content": CONTENT, "headers": {"Content-Type": "text/xml"}}, 415, "multipart"),
         ({"content": CONTENT, "headers": {"Content-Type": "multipart/form-data"}}, 400, "boundary"),
         ({"files": {"file": (None, "photo.jpg")}}, 422, "file=@photo.jpg"),
         ({"files": {"photo": CONTENT}}, 422, "file: Field required"),

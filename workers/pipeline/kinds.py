@@ -42,6 +42,10 @@ def is_plainly_stills(sample: Sample) -> bool:
     return not is_several and _starts_as_image(data)
 
 
+def is_image_or_media(data: bytes) -> bool:
+    return _starts_as_image(data) or is_media(data, GLANCE_BYTES)
+
+
 def _starts_as_image(data: bytes) -> bool:
     """Pillow has the first word: FFmpeg would take a HEIC, an AVIF or a GIF for a video."""
     tests = (PIL.Image.OPEN[name][1] for name in FORMATS)
@@ -49,7 +53,8 @@ def _starts_as_image(data: bytes) -> bool:
 
 
 def _is_jpeg_stream(data: bytes) -> bool:
-    sizes, start = [], 0
+    sizes: list[tuple[int, int]] = []
+    start = 0
     with suppress(Exception):  # Pillow answers a damaged header with errors of every kind.
         while start >= 0 and len(sizes) < STREAM_FRAMES:
             header = io.BytesIO(data[start : start + JPEG_HEADER_BYTES])
