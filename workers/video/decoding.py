@@ -1,9 +1,9 @@
 """Reading a clip's frames one at a time, within the limits."""
 
-import itertools
+import errno
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import av
 from av.container import InputContainer
@@ -12,11 +12,13 @@ from av.stream import Disposition
 from models.errors import BadInput, TooLarge
 from workers.ingest import Limits, too_many_pixels
 from workers.video.clock import Clock, usual_step
-from workers.video.demuxing import damaged_clip, open_clip, read_packets
+from workers.video.demuxing import Packet, damaged_clip, open_clip, read_packets
 from workers.video.frame import Frame
 
 WORKING_RATE = 16
 """Frames a second at most. Faster clips are thinned."""
+SHORTEST_GAP = 0.9 / WORKING_RATE
+"""Seconds. It is a little short, since stamps jitter."""
 FASTEST_RATE = 120
 FRAME_PIXELS = 4096 * 4096
 SMALLEST_SIDE = 16
@@ -40,70 +42,68 @@ class Clip:
         self._data = data
         self._seconds = limits.clip_seconds
         self._pixels = min(limits.pixels, FRAME_PIXELS)
+        most = math.ceil(self._seconds * FASTEST_RATE)
         with open_clip(data) as container:
             self._demuxer = container.format.name.partition(",")[0]
             stream = _video(container)
-            self._check_size(stream)
-            stamps = self._stamps(container, stream)
-            rates = (stream.codec_context.framerate, stream.guessed_rate, stream.average_rate)
-            self._step = usual_step(stamps, (float(rate) for rate in rates if rate))
+            if size := self._excess(stream):
+                raise too_many_pixels(size, self._pixels)
+            stamps, self._step = _timing(stream, islice(read_packets(container, stream), most + 1))
         self._check_length(max(map(Clock(self._step).tick, stamps), default=0))
-        self.rate = 1 / self._step / math.ceil(0.9 / WORKING_RATE / self._step)
+        if len(stamps) > most:
+            raise TooLarge(
+                "too_many_frames",
+                f"A clip may have {most:,} frames, and this one has more. Lower its rate.",
+            )
+        self.rate = 1 / self._step / math.ceil(SHORTEST_GAP / self._step)
         """About how many frames a second `frames` gives."""
 
     def frames(self) -> Iterator[Frame]:
         """Those that can be decoded. Their times start at 0, and rise whatever the stamps do."""
         clock, due = Clock(self._step), 0.0
+
+        def is_needed(packet: Packet) -> bool:
+            """In MJPEG and its like, a frame that would be dropped need not be decoded."""
+            stamp = _seconds(stream, packet.pts, packet.dts)
+            if not stream.codec_context.codec.intra_only or clock.peek(stamp) >= due:
+                return True
+            clock.tick(stamp)
+            return False
+
         with open_clip(self._data, self._demuxer) as container:
             stream = _video(container)
-            # The header's size is only a claim. The margin is for a decoder's own padding.
-            stream.codec_context.options = {"max_pixels": str(2 * FRAME_PIXELS)}
-            independent = stream.codec_context.codec.intra_only
-            for packet in itertools.chain(read_packets(container, stream), [None]):
-                if independent and packet is not None:
-                    stamp = _seconds(stream, packet.pts, packet.dts)
-                    if clock.peek(stamp) < due:  # It would be dropped, and no other needs it.
-                        clock.tick(stamp)
-                        continue
-                for source in self._decode(stream, packet):
-                    time = clock.tick(_seconds(stream, source.pts, source.dts))
-                    self._check_length(time)
-                    if time >= due:
-                        due = time + 0.9 / WORKING_RATE
-                        yield Frame(source, time, _aspect(stream))
+            for source in self._decode(stream, filter(is_needed, read_packets(container, stream))):
+                time = clock.tick(_seconds(stream, source.pts, source.dts))
+                self._check_length(time)
+                if time >= due:
+                    due = time + SHORTEST_GAP
+                    yield Frame(source, time, _aspect(stream))
         if not due:
             raise damaged_clip("no frame of it can be decoded")
 
-    def _stamps(self, container: InputContainer, stream: av.VideoStream) -> list[float | None]:
-        """One for each packet."""
-        most = math.ceil(self._seconds * FASTEST_RATE)
-        packets = itertools.islice(read_packets(container, stream), most + 1)
-        stamps = [_seconds(stream, packet.dts, packet.pts) for packet in packets]
-        if len(stamps) > most:
-            self._check_length(max(map(Clock(usual_step(stamps, ())).tick, stamps)))
-            raise TooLarge(
-                "too_many_frames",
-                f"A clip may have {most:,} frames, and this one has more. Lower its rate.",
-            )
-        return stamps
+    def _decode(self, stream: av.VideoStream, packets: Iterable[Packet]) -> Iterator[av.VideoFrame]:
+        decoder = stream.codec_context
+        # The header's size is only a claim. The margin is for a decoder's own padding.
+        decoder.options = {"max_pixels": str(2 * FRAME_PIXELS)}
+        was_too_large = False
+        for packet in chain(packets, [None]):  # None gives the frames that it still holds.
+            try:
+                sources, size = decoder.decode(packet), self._excess(stream)
+            except av.FFmpegError as error:
+                # Some decoders forget a size that they refuse.
+                is_forgotten = error.errno == errno.EINVAL and not decoder.width
+                sources, size = [], "far more" if is_forgotten else self._excess(stream)
+            if size and was_too_large:  # Once, it may be a damaged header.
+                raise too_many_pixels(size, self._pixels)
+            was_too_large = size is not None
+            if not was_too_large:
+                yield from (s for s in sources if min(s.width, s.height) >= SMALLEST_SIDE)
 
-    def _decode(
-        self, stream: av.VideoStream, packet: "av.Packet[Any] | None"
-    ) -> list[av.VideoFrame]:
-        """None gives the frames that the decoder still holds."""
-        try:
-            sources = stream.codec_context.decode(packet)
-        except av.FFmpegError:
-            sources = []
-        self._check_size(stream)
-        return [source for source in sources if min(source.width, source.height) >= SMALLEST_SIDE]
-
-    def _check_size(self, stream: av.VideoStream) -> None:
-        """As the header has it, and later as the decoder last saw it. It is 0 while unknown."""
-        width, height = stream.codec_context.width, stream.codec_context.height
-        width = round(width * max(_aspect(stream), 1))
-        if width * height > self._pixels:
-            raise too_many_pixels(f"{width}×{height}", self._pixels)
+    def _excess(self, stream: av.VideoStream) -> str | None:
+        """The size, if it is past the limit: the header's, and then the last that was decoded."""
+        width = round(stream.codec_context.width * max(_aspect(stream), 1))
+        height = stream.codec_context.height
+        return f"{width}×{height}" if width * height > self._pixels else None
 
     def _check_length(self, seconds: float) -> None:
         if seconds > self._seconds * OVERRUN:
@@ -125,6 +125,17 @@ def _video(container: InputContainer) -> av.VideoStream:
         "A clip should hold video such as H.264, H.265, VP9, AV1, MPEG-4 or MJPEG, "
         f"but this one has {names[0] if names else 'none'}. Convert it.",
     )
+
+
+def _timing(stream: av.VideoStream, packets: Iterable[Packet]) -> tuple[list[float | None], float]:
+    """Each packet's stamp, and the usual seconds between frames."""
+    stamps, duration = [], None
+    for packet in packets:
+        stamps.append(_seconds(stream, packet.dts, packet.pts))
+        # The last is the surest: a stream that lacks its start tells its rate only later.
+        duration = _seconds(stream, packet.duration, None)
+    rates = (stream.codec_context.framerate, duration and 1 / duration, stream.guessed_rate)
+    return stamps, usual_step(stamps, (float(rate) for rate in rates if rate))
 
 
 def _seconds(stream: av.VideoStream, ticks: int | None, otherwise: int | None) -> float | None:

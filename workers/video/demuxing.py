@@ -4,12 +4,14 @@ import errno
 import io
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import av
 from av.container import InputContainer
 
 from models.errors import BadInput
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 DEMUXERS = (
     *("mov", "matroska", "avi", "asf", "flv", "live_flv", "ogg", "mxf", "ivf", "dv"),
@@ -64,7 +66,7 @@ def open_clip(data: bytes, demuxer: str | None = None) -> InputContainer:
         raise damaged_clip("its header or index cannot be read") from error
 
 
-def read_packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[Any]"]:
+def read_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Packet]:
     """Those that hold data, on both sides of any damage."""
     failures = 0
     while failures < READ_ATTEMPTS:
