@@ -16,19 +16,23 @@ from app.replica.pool_check import register_pool
 from app.replica.readiness import Readiness
 from app.replica.searcher import Searcher
 from app.replica.sweep import Sweeper
+from app.replica.visit_writer import VisitWriter
 from app.replica.writer import Writer
 from app.service.browse import Browser
 from app.service.calibration import Calibrator
+from app.service.cameras import Cameras
 from app.service.enrichment import Enrichment
 from app.service.enrol import Enrolment
 from app.service.events import Events
 from app.service.identify import Identification
 from app.service.keys import Keys
+from app.service.looks import Looks
 from app.service.monitoring import Monitoring
 from app.service.people import People
 from app.service.profiles import Profiles
 from app.service.submissions import SampleReader
 from app.service.verdicts import Verdicts
+from app.service.visits import Visits
 from app.settings import DAY, Settings
 from app.store import channels
 from app.store.admissions import Admissions
@@ -62,6 +66,7 @@ class Service:
         self.buffer = buffer = EventBuffer(store, timeout)
         self.mirror = mirror = Mirror(store, pool, policy, metrics, timeout)
         self.searcher = searcher = Searcher(mirror, metrics)
+        self.visit_writer = visit_writer = VisitWriter(store, settings.visit_seconds, metrics)
         self.doorbell = Doorbell(settings.redis_url)
         self.epochs = epochs = EpochBuilder(mirror, database, metrics, self.doorbell.ring)
         self.readiness = ready = Readiness(mirror, buffer, settings.max_lag)
@@ -73,8 +78,9 @@ class Service:
 
         reader = SampleReader(ingest, named, metrics, settings)
         enrichment = Enrichment(database, mirror, writer, searcher, admissions, metrics, settings)
+        self.looks = Looks(visit_writer, searcher, mirror, settings.visit_wait)
         self.identification = Identification(
-            ready, reader, mirror, searcher, enrichment, buffer, metrics
+            ready, reader, mirror, searcher, self.looks, enrichment, buffer, metrics
         )
         self.enrolment = Enrolment(ready, reader, database, mirror, writer, settings)
         self.calibrator = Calibrator(
@@ -84,12 +90,24 @@ class Service:
         self.browser = Browser(database, mirror, writer, buffer)
         self.verdicts = Verdicts(writer, metrics, settings)
         self.events = Events(database, buffer, settings.poll_seconds)
+        self.visits = Visits(database, visit_writer, settings)
+        self.cameras = Cameras(database, visit_writer, settings)
         self.keys = Keys(
             database, mirror, writer, {"monitor": settings.monitor_key, "admin": settings.admin_key}
         )
         self.profiles = Profiles(mirror, epochs, writer, lost)
         self.monitoring = Monitoring(
-            ready, self.profiles, ingest, searcher, buffer, database, mirror, metrics, settings
+            ready,
+            self.profiles,
+            ingest,
+            searcher,
+            buffer,
+            visit_writer,
+            self.cameras,
+            database,
+            mirror,
+            metrics,
+            settings,
         )
 
     def start_jobs(self) -> list[asyncio.Task[None]]:
@@ -99,12 +117,18 @@ class Service:
             repeat("Storing events", self.buffer.flush, GROUP_SECONDS),
             repeat("Rebuilding the epoch", self.epochs.maintain, EPOCH_CHECK_SECONDS),
             repeat("Removing expired records", self.sweeper.sweep, settings.sweep_seconds),
+            repeat("Ending visits", self.visits.end_lapsed, settings.sweep_seconds),
+            self.visit_writer.run(),
             self.doorbell.run(),
         )
         return [asyncio.create_task(job) for job in jobs]
 
+    def end_streams(self) -> None:
+        self.events.closing = self.visits.closing = True
+
     async def stop_jobs(self, jobs: list[asyncio.Task[None]]) -> None:
-        self.events.closing = True
+        self.end_streams()
+        await self.looks.finish()
         for job in jobs:
             job.cancel()
         await asyncio.wait(jobs, timeout=self.settings.database_timeout)
@@ -114,7 +138,14 @@ class Service:
             logger.warning("%d events are lost: the database is unavailable.", self.buffer.pending)
 
     def close(self) -> None:
-        for part in (self.epochs, self.searcher, self.mirror, self.buffer, self.database):
+        for part in (
+            self.epochs,
+            self.searcher,
+            self.mirror,
+            self.buffer,
+            self.visit_writer,
+            self.database,
+        ):
             part.close()
 
 

@@ -1,13 +1,21 @@
-"""What Prometheus can read. No label holds a name or an id, and all are bounded."""
+"""What Prometheus can read. No label holds a person's name or an id, and all are bounded."""
+
+from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
     Histogram,
+    Metric,
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from dprime_client.contract.cameras import Camera, CameraState
 
 MAX_CAMERAS = 64
 """Clients name the cameras, so any past this number share one label."""
@@ -15,12 +23,36 @@ MAX_CAMERAS = 64
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 SCORES = (-4, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50)
 SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
+WAITS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 30, 120)
+
+
+class CameraMetrics(Collector):
+    """Read from the database, so every replica gives the same. A forgotten camera's series end."""
+
+    def __init__(self) -> None:
+        self.cameras: Sequence[Camera] = ()
+
+    def collect(self) -> Iterator[Metric]:
+        gauge, counter, by = GaugeMetricFamily, CounterMetricFamily, ["camera"]
+        up = gauge("dprime_camera_up", "1 if it is live or overloaded", labels=by)
+        state = gauge("dprime_camera_state", "1 for the state it is in", labels=[*by, "state"])
+        frames = counter("dprime_camera_frames", "Frames received", labels=by)
+        dropped = counter("dprime_camera_dropped_frames", "Frames dropped under load", labels=by)
+        for camera in self.cameras:
+            up.add_metric([camera.name], camera.state in ("live", "overloaded"))
+            for each in get_args(CameraState):
+                state.add_metric([camera.name, each], camera.state == each)
+            frames.add_metric([camera.name], camera.frames)
+            dropped.add_metric([camera.name], camera.dropped_frames)
+        yield from (up, state, frames, dropped)
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
+        self.watched = CameraMetrics()
+        self.registry.register(self.watched)
         self._cameras: set[str] = set()
         counter, histogram, gauge = self._counter, self._histogram, self._gauge
 
@@ -34,6 +66,7 @@ class Metrics:
         self.expected_false_accepts = counter(
             "expected_false_accepts", "Strangers let in, estimated from rejections and the target"
         )
+        self.visits = counter("visits", "Visits that have ended", "decision", "camera")
         self.reloads = counter("reloads", "Times that the whole gallery was loaded")
 
         self.request_seconds = histogram("request_seconds", "Time to reply", SECONDS, "route")
@@ -42,6 +75,9 @@ class Metrics:
             "best_score", "The best candidate's calibrated score", SCORES, "decision"
         )
         self.search_batch = histogram("search_batch", "Sightings searched together", SIZES)
+        self.visit_identified = histogram(
+            "visit_identified_seconds", "From a visit's start to the look that named it", WAITS
+        )
 
         self.ready = gauge("ready", "1 if this replica would answer /readyz with 200")
         self.identities = gauge("identities", "Identities with an exemplar")

@@ -56,6 +56,7 @@ class Settings(BaseSettings):
 
     # Visits and cameras
     visit_seconds: PositiveFloat = 30
+    visit_wait: PositiveFloat = 1
     silent_seconds: PositiveFloat = 15
 
     # What is kept, and for how long

@@ -10,7 +10,17 @@ from app.api.guard import Guard
 from app.api.observe import Observe
 from app.api.openapi import describe
 from app.api.problems import handle_problems
-from app.api.routes import enrichment, events, health, identify, identities, keys, profiles
+from app.api.routes import (
+    cameras,
+    enrichment,
+    events,
+    health,
+    identify,
+    identities,
+    keys,
+    profiles,
+    visits,
+)
 from app.assembly import Service
 from app.console.page import mount_console
 
@@ -33,7 +43,17 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.state.guard = Guard(service.keys, service.readiness, service.settings.rate_limit)
     # Routes are tried in order, so the busiest come first.
-    for routes in (identify, identities, enrichment, profiles, events, keys, health):
+    for routes in (
+        identify,
+        cameras,
+        identities,
+        enrichment,
+        profiles,
+        visits,
+        events,
+        keys,
+        health,
+    ):
         app.include_router(routes.router)
     mount_console(app)
     handle_problems(app)

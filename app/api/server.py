@@ -48,7 +48,7 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         super().__init__(config)
-        self._events = service.events
+        self._service = service
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -59,5 +59,5 @@ class Server(uvicorn.Server):
         yield
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._events.closing = True  # ends the event streams, which would be waited for
+        self._service.end_streams()  # or they would be waited for
         await super().shutdown(sockets)

@@ -85,7 +85,7 @@ def verify(archive: Archive, advance: Advance) -> None:
 def restore(database: Database, archive: Archive, with_keys: bool, advance: Advance) -> Restored:
     """All in one transaction. Running replicas then load the gallery afresh.
 
-    A service that has only been started counts as empty. It keeps its own keys and events.
+    A service that has only been started counts as empty. It keeps its own keys, events and visits.
     """
 
     def read(table: Table) -> Iterator[Row]:
@@ -151,6 +151,9 @@ def _restore_table(write: Write, table: Table, archived: Iterable[Row], with_key
         _restore_events(connection, archived)
     elif table is tables.keys:
         _add_new(connection, table, "id", [row for row in archived if with_keys])
+    elif table is tables.visits:
+        # One that was going on is over by now, and its end is no news to anyone.
+        _add_new(connection, table, "id", (row | {"ended_at": row["seen_at"]} for row in archived))
     elif table is tables.tracks:
         _add_new(connection, table, "claim", archived)
     else:

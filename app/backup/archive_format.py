@@ -23,7 +23,7 @@ from app.words import count, people
 from models.errors import BadInput
 from models.sample import Vector
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 TABLES = (
@@ -39,8 +39,16 @@ TABLES = (
     tables.epochs,
     tables.keys,
     tables.events,
+    tables.visits,
 )
-"""Each after those that it refers to. The change log and leases belong to one database."""
+"""Each after those that it refers to.
+
+The change log, leases and cameras belong to one database. So do messages, which a restore must not
+send again.
+"""
+
+SINCE_FORMAT = {"visits": 2}
+"""An earlier archive has none of these tables' rows."""
 
 LOCAL_COLUMNS = {"identities": ("digest", "search", "revision"), "epochs": ("position",)}
 """What a restore works out afresh."""
@@ -92,10 +100,14 @@ class Archive:
                     f"{FORMAT}. Upgrade dprime, then restore it.",
                 )
             self.manifest = Manifest.model_validate(document)
-            self.counts = {table.name: self.manifest.rows[table.name] for table in TABLES}
+            self._absent = {k for k, since in SINCE_FORMAT.items() if since > self.manifest.format}
+            counts = self.manifest.rows | dict.fromkeys(self._absent, 0)
+            self.counts = {table.name: counts[table.name] for table in TABLES}
 
     def rows(self, table: Table) -> Iterator[Row]:
         """Stream a table. Its checksum and length are checked when the last row has been read."""
+        if table.name in self._absent:
+            return
         decoders = {column.name: _decoder(column) for column in columns(table)}
         number = 0
         with self._reading(member(table)), self._zip.open(member(table)) as lines:

@@ -12,9 +12,10 @@ from app.replica.event_buffer import EventBuffer
 from app.replica.mirror import Mirror
 from app.replica.writer import Writer
 from app.service import remarks
-from app.store import events, exemplars, identities, pictures, reviews
+from app.store import events, exemplars, identities, pictures, reviews, visits
 from app.store.events import EventFilter
 from app.store.records import EventRecord, ExemplarRecord
+from app.store.visits import VisitFilter
 from dprime_client.contract.common import Page
 from dprime_client.contract.enrolment import Caution
 from dprime_client.contract.people import Identity, ListedPerson, PersonExport
@@ -77,6 +78,7 @@ class Browser:
                 reviews=_reviews(connection, id, None, 0).items,
                 denials=[Denial(**vars(each)) for each in reviews.every_denial(connection, id)],
                 events=events.page(connection, EventFilter(identity_id=id), None, 0)[0],
+                visits=visits.page(connection, VisitFilter(identity_id=id), None, 0)[0],
             )
 
         await self.events.flush()

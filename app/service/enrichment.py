@@ -15,7 +15,7 @@ from app.replica.writer import Writer
 from app.service.submissions import Submission
 from app.settings import DAY, Settings
 from app.store import identities, pictures, reviews
-from app.store.admissions import Admissions, Declined
+from app.store.admissions import Admissions, Declined, claim
 from app.store.log import Write
 from app.store.records import ExemplarRecord, OwnedRecord, ReviewRecord
 from dprime_client.contract.results import Admission
@@ -53,6 +53,7 @@ class Enrichment:
         sighting: Sighting,
         decision: Decision,
         position: int,
+        visit_id: str | None,
     ) -> Admission:
         """Never fails: the decision is worth more to the caller than the admission.
 
@@ -70,15 +71,20 @@ class Enrichment:
             with self.metrics.stage_seconds.labels("admit").time():
                 async with database_deadline(self.settings.database_timeout):
                     if advice.admit:
-                        return await self._admit(seen, sighting, decision, position)
-                    return await self._queue(seen, kept, decision)
+                        return await self._admit(seen, sighting, decision, position, visit_id)
+                    return await self._queue(seen, kept, decision, visit_id)
         except Unavailable:
             return _outcome("unavailable")
         except Declined as declined:
             return _outcome(declined.reason if advice.admit else advice.reason)
 
     async def _admit(
-        self, seen: OwnedRecord, sighting: Sighting, decision: Decision, position: int
+        self,
+        seen: OwnedRecord,
+        sighting: Sighting,
+        decision: Decision,
+        position: int,
+        visit_id: str | None,
     ) -> Admission:
         """Admit only on advice that saw the person's present exemplars, on whichever replica.
 
@@ -88,6 +94,7 @@ class Enrichment:
         def store(write: Write) -> str:
             revision = self._require_person(write, seen.identity_id)
             # First, so that a track which has had its admission is told so, and not searched again.
+            self._claim_visit(write, visit_id, "admitted")
             self.admissions.add(
                 write, exemplar := seen.copy_as(ExemplarRecord), decision.admission.outdated
             )
@@ -111,7 +118,9 @@ class Enrichment:
                     break
         return _outcome("gallery_changed")
 
-    async def _queue(self, seen: OwnedRecord, sighting: Sighting, decision: Decision) -> Admission:
+    async def _queue(
+        self, seen: OwnedRecord, sighting: Sighting, decision: Decision, visit_id: str | None
+    ) -> Admission:
         def store(write: Write) -> str:
             self._require_person(write, seen.identity_id)
             review = seen.copy_as(
@@ -124,6 +133,7 @@ class Enrichment:
                 thumbnail=sighting.thumbnail,
             )
             self.admissions.claim_track(write, review, "reviewed")
+            self._claim_visit(write, visit_id, "reviewed")
             waiting = reviews.waiting(write.connection, review.created_at, seen.identity_id)
             if any(_is_same_picture(queued, sighting) for queued in waiting):
                 raise Declined("duplicate")
@@ -134,6 +144,11 @@ class Enrichment:
         review_id = await self.database.write(store)
         self.metrics.reviews.labels("queued").inc()
         return _outcome(decision.admission.reason, review_id=review_id)
+
+    def _claim_visit(self, write: Write, visit_id: str | None, purpose: str) -> None:
+        """Someone at a desk stays for longer than their track's claim lasts."""
+        if visit_id is not None:
+            claim(write, (purpose, visit_id), time.time(), self.settings.event_days * DAY)
 
     def _require_person(self, write: Write, identity_id: str) -> int:
         """Return their revision. The write lock orders this with any erasure."""

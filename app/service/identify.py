@@ -1,4 +1,4 @@
-"""Identification: ingest, search, admit, record."""
+"""Identification: ingest, search, count the look, admit, record."""
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,11 +12,13 @@ from app.replica.mirror import Mirror
 from app.replica.readiness import Readiness
 from app.replica.searcher import Searcher
 from app.service.enrichment import Enrichment
+from app.service.looks import Looks
 from app.service.submissions import SampleReader, Submission, each
 from app.store.identities import Label
 from app.store.records import EventRecord, new_event_id
 from dprime_client.contract.events import IdentifyDetails
 from dprime_client.contract.results import Admission, Candidate, Result, Results
+from dprime_client.contract.visits import Visit
 from models.errors import BadInput, DprimeError, Unavailable
 from models.sample import Sighting
 
@@ -32,6 +34,7 @@ class Identification:
     reader: SampleReader
     mirror: Mirror
     searcher: Searcher
+    looks: Looks
     enrichment: Enrichment
     events: EventBuffer
     metrics: Metrics
@@ -74,13 +77,17 @@ class Identification:
         decisions, labels = await self._search(key_id, query, sightings)
         self.metrics.stage_seconds.labels("search").observe(time.perf_counter() - started)
 
+        found = [(new_event_id(), *pair) for pair in zip(sightings, decisions, strict=True)]
+        judged = await self.looks.judge(key_id, query, found)
         results = []
-        for sighting, decision in zip(sightings, decisions, strict=True):
-            event_id = new_event_id()
-            admission = await self.enrichment.learn(event_id, query, sighting, decision, position)
-            results.append(result := _result(event_id, sighting, decision, admission, labels))
+        for (event_id, sighting, _), (decision, rate, visit) in zip(found, judged, strict=True):
+            admission = await self.enrichment.learn(
+                event_id, query, sighting, decision, position, visit.id if visit else None
+            )
+            result = _result(event_id, sighting, decision, admission, labels, visit)
+            results.append(result)
             self.events.add(_event(key_id, query, result))
-            self._count(query, result)
+            self._count(query, result, rate)
         return Results(results=results)
 
     async def _search(
@@ -104,7 +111,7 @@ class Identification:
                 return decisions, labels
         raise Unavailable("gallery_changing", "People are being erased just now. Try again.")
 
-    def _count(self, query: Submission, result: Result) -> None:
+    def _count(self, query: Submission, result: Result, rate: float) -> None:
         metrics, camera = self.metrics, query.camera
         metrics.decisions.labels(result.decision, result.reason, metrics.camera_label(camera)).inc()
         metrics.admissions.labels(result.admission.reason).inc()
@@ -114,7 +121,6 @@ class Identification:
             metrics.best_score.labels(result.decision).observe(result.score)
             if result.reason == "unknown_person":
                 # For each stranger turned away, this many get in.
-                rate = self.mirror.gallery.policy.rate_for(query.target_fpir)
                 metrics.expected_false_accepts.inc(rate / (1 - rate))
 
 
@@ -149,6 +155,7 @@ def _result(
     decision: Decision,
     admission: Admission,
     labels: dict[str, Label],
+    visit: Visit | None,
 ) -> Result:
     identity, name = labels[decision.matched] if decision.matched else (None, None)
     return Result(
@@ -178,6 +185,7 @@ def _result(
             )
             for candidate in decision.candidates
         ],
+        visit=visit,
     )
 
 

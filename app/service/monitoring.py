@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from app.metrics import Metrics
-from app.replica import event_buffer, searcher
+from app.replica import event_buffer, searcher, visit_writer
 from app.replica.async_database import AsyncDatabase
 from app.replica.mirror import Mirror
 from app.replica.readiness import Readiness
+from app.service.cameras import Cameras
 from app.service.profiles import Profiles
 from app.settings import Settings
 from app.store import reviews
@@ -28,6 +29,8 @@ class Monitoring:
     ingest: Ingest
     searcher: searcher.Searcher
     events: event_buffer.EventBuffer
+    visits: visit_writer.VisitWriter
+    cameras: Cameras
     database: AsyncDatabase
     mirror: Mirror
     metrics: Metrics
@@ -68,11 +71,16 @@ class Monitoring:
             "ingest": (self.ingest.pending, self.settings.queue_size),
             "search": (self.searcher.pending, searcher.CAPACITY),
             "events": (self.events.pending, event_buffer.CAPACITY),
+            "visits": (self.visits.pending, visit_writer.CAPACITY),
         }
         with suppress(Unavailable, TimeoutError):
             async with asyncio.timeout(SCRAPE_WAIT):
                 waiting = await self.database.read(reviews.count, time.time())
+                metrics.watched.cameras = (await self.cameras.page(with_visits=False)).items
             queues["review"] = (waiting, self.settings.max_reviews)
+        for camera in metrics.watched.cameras:  # or a camera's first visit would show no increase
+            for decision in ("accept", "reject"):
+                metrics.visits.labels(decision, metrics.camera_label(camera.name))
         for name, (depth, capacity) in queues.items():
             metrics.queue_depth.labels(name).set(depth)
             metrics.queue_capacity.labels(name).set(capacity)

@@ -9,6 +9,7 @@ from app.settings import DAY, Settings
 from app.store import exemplars, identities, pictures, reviews
 from app.store.log import Write
 from app.store.records import DenialRecord, EventRecord, ExemplarRecord, OwnedRecord, ReviewRecord
+from app.store.visit_book import VisitBook
 from dprime_client.contract.common import Verdict
 from dprime_client.contract.events import ReviewDetails, UndoDetails
 from dprime_client.contract.sightings import Ruling, Undone
@@ -32,9 +33,11 @@ class Verdicts:
                 raise NotFound("review", "It may have had its verdict, or have expired.")
             reviews.remove(write, review.id)
             if verdict == "deny":
+                self._correct_visit(write, review, verdict, None)
                 return self._deny(write, review)
             candidate = review.identity_id
             owner = candidate if verdict == "confirm" else _target(write, to_id, to_identity)
+            self._correct_visit(write, review, verdict, owner)
             return Ruling(
                 verdict=verdict,
                 event_id=review.event_id,
@@ -59,6 +62,7 @@ class Verdicts:
                 )
             if review is not None:
                 reviews.remove(write, review.id)
+            self._correct_visit(write, sighting, "deny", None)
             return self._deny(write, sighting)
 
         return await self._record(key_id, await self.writer.change(rule))
@@ -81,6 +85,13 @@ class Verdicts:
         event = EventRecord(kind="undo", key_id=key_id, identity_id=id, details=details)
         await self.writer.record_deletion(event)
         return Undone(removed=removed)
+
+    def _correct_visit(
+        self, write: Write, seen: OwnedRecord, verdict: Verdict, person: str | None
+    ) -> None:
+        if seen.camera is not None and seen.track_id is not None:
+            book = VisitBook(write.connection, self.settings.visit_seconds)
+            book.rule(seen, verdict, person, time.time())
 
     def _confirm(self, write: Write, review: ReviewRecord, identity_id: str) -> str:
         exemplar = review.copy_as(ExemplarRecord, identity_id=identity_id, source="confirmed")

@@ -16,6 +16,14 @@ class Declined(Exception):
         self.reason = reason
 
 
+def claim(write: Write, what: tuple[str | None, ...], now: float, seconds: float) -> None:
+    """Let something be given once, and not again for `seconds`."""
+    digest = digest_of(repr(what).encode())
+    if reviews.is_claimed(write.connection, digest, now):
+        raise Declined("same_track")
+    reviews.add_claim(write, digest, now + seconds)
+
+
 @dataclass(frozen=True)
 class Admissions:
     channels: Mapping[str, Channel]
@@ -46,10 +54,7 @@ class Admissions:
         """Trackers number their tracks for each camera, and start again in time."""
         if seen.track_id is None:
             return
-        claim = digest_of(repr((purpose, seen.camera, seen.track_id)).encode())
-        if reviews.is_claimed(write.connection, claim, seen.created_at):
-            raise Declined("same_track")
-        reviews.add_claim(write, claim, seen.created_at + self.track_seconds)
+        claim(write, (purpose, seen.camera, seen.track_id), seen.created_at, self.track_seconds)
 
     def expire(self, write: Write, now: float) -> bool:
         """Drop vectors that are past their channel's `max_age`, such as yesterday's coat."""

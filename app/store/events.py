@@ -35,12 +35,7 @@ class EventFilter:
     until: float | None = None
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        equal = [
-            events.c[name] == value
-            for name, value in vars(self).items()
-            if name in events.c and value is not None
-        ]
-        return [*equal, *rows.during(events.c.at, self.since, self.until)]
+        return [*rows.equal(events, vars(self)), *rows.during(events.c.at, self.since, self.until)]
 
 
 def append(connection: Connection, group: Sequence[EventRecord]) -> None:

@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, Connection, Table, select
 
 from app.store import rows
 from app.store.log import Write
-from app.store.tables import denials, events, reviews, thumbnails, tracks
+from app.store.tables import cameras, denials, events, reviews, thumbnails, tracks, visits
 
 AT_A_TIME = 10_000
 """Rows deleted from a table in one sweep, so that a backlog does not hold the write lock."""
@@ -14,8 +14,9 @@ def due(
     connection: Connection, now: float, oldest_event: float
 ) -> list[tuple[Table, ColumnElement[bool]]]:
     """The tables that have expired rows, each with the condition that picks them."""
-    rules = [(t, t.c.expires_at <= now) for t in (thumbnails, reviews, denials, tracks)]
+    rules = [(t, t.c.expires_at <= now) for t in (thumbnails, reviews, denials, tracks, cameras)]
     rules.append((events, events.c.at < oldest_event))
+    rules.append((visits, (visits.c.created_at < oldest_event) & visits.c.ended_at.is_not(None)))
     return [(table, rule) for table, rule in rules if rows.exists(connection, table, rule)]
 
 
@@ -28,4 +29,4 @@ def delete_due(write: Write, now: float, oldest_event: float) -> bool:
         write.connection.execute(table.delete().where(key.in_(expired)))
         if table is denials:
             write.log("denials")
-    return any(table not in (tracks, events) for table, _ in found)
+    return any(table in (thumbnails, reviews, denials) for table, _ in found)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, or_, select
 
-from app.store import epochs, rows
+from app.store import epochs, messages, rows, tables
 from app.store.log import Write
 from app.store.records import IdentityRecord, digest_of
 from app.store.tables import denials, events, exemplars, identities, reviews
@@ -111,6 +111,7 @@ def update(write: Write, person: IdentityRecord) -> None:
 def erase(write: Write, id: str) -> bool:
     """Delete a person, all that refers to them, and the epoch that was fitted with them."""
     connection = write.connection
+    messages.lock(connection)
     owned = list(connection.scalars(select(exemplars.c.id).where(exemplars.c.identity_id == id)))
     if rows.exists(
         connection, denials, or_(denials.c.identity_id == id, denials.c.subject_id == id)
@@ -127,6 +128,7 @@ def erase(write: Write, id: str) -> bool:
 def merge(write: Write, kept: str, other: str) -> None:
     """Give all of `other`'s records to `kept`, then erase `other`."""
     execute = write.connection.execute
+    messages.lock(write.connection)
     known = select(exemplars.c.digest).where(exemplars.c.identity_id == kept)
     moved = execute(
         exemplars.update()
@@ -140,6 +142,9 @@ def merge(write: Write, kept: str, other: str) -> None:
         denials.c.identity_id,
         denials.c.subject_id,
         events.c.identity_id,
+        tables.visits.c.identity_id,
+        tables.messages.c.identity_id,
+        tables.messages.c.former_id,
     ):
         execute(column.table.update().where(column == other).values({column: kept}))
     # A verdict that told the two apart would now deny a person their own sighting.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
 from app.store.vectors import pack
-from dprime_client.contract.common import Decided
+from dprime_client.contract.common import Decided, Reason, Verdict
 from dprime_client.contract.events import Details, EventKind
 from dprime_client.contract.keys import Role
 from dprime_client.contract.sightings import Source
@@ -142,3 +142,30 @@ class EventRecord:
     track_id: str | None = None
     captured_at: float | None = None
     details: Details = field(default_factory=Details)
+
+
+@dataclass(kw_only=True)
+class VisitRecord:
+    id: str = field(default_factory=new_event_id)
+    camera: str
+    track_id: str
+    key_id: str
+    created_at: float
+    touched_at: float
+    """When the last call or report came. This and `created_at` are by the service's clock."""
+    watched: bool = False
+    """A watcher reports its track, and so will say when it ends."""
+    started_at: float
+    seen_at: float
+    ended_at: float | None = None
+    identified_at: float | None = None
+    looks: int = 0
+    identity_id: str | None = None
+    reason: Reason | None = None
+    event_id: str | None = None
+    verdict: Verdict | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it is past being identified by a look."""
+        return self.identified_at is not None or self.verdict is not None

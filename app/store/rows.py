@@ -1,6 +1,6 @@
 """Small helpers that every query module uses."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -39,6 +39,13 @@ def insert(connection: Connection, table: Table, rows: Iterable[dict[str, Any]])
     """Insert any number of rows, holding only a chunk of them at a time."""
     for chunk in chunks(rows):
         connection.execute(table.insert(), chunk)
+
+
+def equal(table: Table, values: Mapping[str, Any]) -> list[ColumnElement[bool]]:
+    """Conditions for the values that are given, and that name a column."""
+    return [
+        table.c[k] == value for k, value in values.items() if k in table.c and value is not None
+    ]
 
 
 def during(

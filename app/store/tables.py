@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -46,8 +47,8 @@ def _owner(name: str, target: str, **options: Any) -> Column[str]:
     return Column(name, Text, ForeignKey(target, ondelete="CASCADE"), **options)
 
 
-def _partial(column: str, where: str) -> Index:
-    return Index(None, column, sqlite_where=text(where), postgresql_where=text(where))
+def _partial(column: str, where: str, *more: str) -> Index:
+    return Index(None, column, *more, sqlite_where=text(where), postgresql_where=text(where))
 
 
 counters = Table(
@@ -224,4 +225,65 @@ events = Table(
     Column("captured_at", Double),
     _required("details", JSON),
     _partial("identity_id", "identity_id IS NOT NULL"),
+)
+
+# `created_at` and `touched_at` are by the service's clock, and the other times by the camera's.
+visits = Table(
+    "visits",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("camera", Text),
+    _required("track_id", Text),
+    _required("key_id", Text),
+    _required("created_at", Double, index=True),
+    _required("touched_at", Double),
+    _required("watched", Boolean),
+    _required("started_at", Double),
+    _required("seen_at", Double),
+    Column("ended_at", Double),
+    Column("identified_at", Double),
+    _required("looks", Integer),
+    _owner("identity_id", "identities.id"),
+    Column("reason", Text),
+    Column("event_id", Text),
+    Column("verdict", Text),
+    Index(None, "started_at", "id"),
+    Index(None, "camera", "started_at", "id"),
+    Index(None, "track_id", "camera", "ended_at"),
+    _partial("identity_id", "identity_id IS NOT NULL", "started_at", "id"),
+    _partial("touched_at", "ended_at IS NULL"),
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("sequence", Serial, primary_key=True, autoincrement=False),
+    _required("id", Text),
+    _required("at", Double),
+    _required("type", Text),
+    _owner("visit_id", "visits.id", nullable=False, index=True),
+    _owner("identity_id", "identities.id"),
+    # Whom a correction took the visit from. It is still news of the visit once they are erased.
+    Column("former_id", Text, ForeignKey("identities.id", ondelete="SET NULL")),
+    _required("facts", JSON),
+    _partial("identity_id", "identity_id IS NOT NULL"),
+    _partial("former_id", "former_id IS NOT NULL"),
+)
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("state", Text),
+    Column("problem", Text),
+    _required("fps", Double),
+    _required("looks_per_second", Double),
+    _required("frames", BigInteger),
+    _required("dropped_frames", BigInteger),
+    Column("width", Integer),
+    Column("height", Integer),
+    _required("modality", Text),
+    _required("state_since", Double),
+    _required("reported_at", Double),
+    _required("expires_at", Double),
 )

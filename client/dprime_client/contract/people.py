@@ -9,6 +9,7 @@ from dprime_client.contract.common import Time
 from dprime_client.contract.enrolment import Caution
 from dprime_client.contract.events import Event
 from dprime_client.contract.sightings import Denial, Exemplar, ExportedExemplar, Review
+from dprime_client.contract.visits import Visit
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,3 +50,4 @@ class PersonExport(Person):
     reviews: list[Review]
     denials: list[Denial]
     events: list[Event]
+    visits: list[Visit]

@@ -22,7 +22,7 @@ class Visit(BaseModel):
     identified_at: Time | None = Field(description="The look by which the service named someone.")
     looks: int = Field(description="How many results had identifying evidence.")
     decision: Decided = Field(description="`accept` if it has a person, by a look or a verdict.")
-    reason: Reason | None = Field(description="That of `event_id`.")
+    reason: Reason | None = Field(description="As a result's. Null if there has been none.")
     event_id: str | None = Field(description="The result that named someone, or else the latest.")
     identity_id: str | None
     identity: str | None

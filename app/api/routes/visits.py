@@ -1,0 +1,66 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from fastapi.responses import StreamingResponse
+
+from app.api import streams
+from app.api.fields import Id, Name
+from app.api.guard import OPERATORS, Call, GuardedRoute
+from app.api.openapi import operation
+from app.api.parameters import PAGE, Limit, Offset, Since, Until
+from app.store.messages import MessageFilter
+from app.store.visits import VisitFilter
+from dprime_client.contract.common import Decided, Page, Verdict
+from dprime_client.contract.visits import Visit
+
+router = APIRouter(route_class=GuardedRoute, tags=["Visits"])
+
+
+async def _filter(
+    identity_id: Id | None = None,
+    decision: Decided | None = None,
+    reason: Name | None = None,
+    verdict: Verdict | None = None,
+    camera: Name | None = None,
+    track_id: Name | None = None,
+    key_id: Id | None = None,
+    since: Since = None,
+    until: Until = None,
+) -> VisitFilter:
+    return VisitFilter(**locals())
+
+
+@router.get("/visits", **operation(OPERATORS))
+async def list_visits(
+    call: Call,
+    wanted: Annotated[VisitFilter, Depends(_filter)],
+    limit: Limit = PAGE,
+    offset: Offset = 0,
+) -> Page[Visit]:
+    """Newest first. The order and the period are by `started_at`."""
+    return await call.service.visits.page(wanted, limit, offset)
+
+
+@router.get(
+    "/visits/stream",
+    response_class=StreamingResponse,
+    **operation(OPERATORS, gives=streams.MEDIA_TYPE),
+)
+async def stream_visits(
+    call: Call,
+    cursor: streams.Cursor,
+    identity_id: Id | None = None,
+    decision: Decided | None = None,
+    camera: Name | None = None,
+) -> StreamingResponse:
+    """`visit.identified`, `visit.ended` and `visit.corrected`, as server-sent events."""
+    visits = call.service.visits
+    wanted = MessageFilter(identity_id=identity_id, decision=decision, camera=camera)
+    last = await visits.last_sequence()
+    return streams.stream(call, partial(visits.follow, wanted), cursor, last)
+
+
+@router.get("/visits/{id}", **operation(OPERATORS, 404))
+async def show_visit(call: Call, id: Id) -> Visit:
+    return await call.service.visits.show(id)

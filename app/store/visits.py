@@ -1,0 +1,71 @@
+"""Reading visits. Names are joined in, so a rename shows in old visits too."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, select
+
+from app.store import rows
+from app.store.tables import identities, visits
+from dprime_client.contract.common import Decided
+from dprime_client.contract.visits import Visit
+
+_NAMED = select(visits, identities.c.identity, identities.c.name).outerjoin(
+    identities, identities.c.id == visits.c.identity_id
+)
+_NEWEST_FIRST = _NAMED.order_by(visits.c.started_at.desc(), visits.c.id.desc())
+_LAST = _NEWEST_FIRST.where(visits.c.camera == bindparam("camera")).limit(1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VisitFilter:
+    identity_id: str | None = None
+    decision: Decided | None = None
+    reason: str | None = None
+    verdict: str | None = None
+    camera: str | None = None
+    track_id: str | None = None
+    key_id: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [
+            *rows.equal(visits, vars(self)),
+            *decided(visits.c.identity_id, self.decision),
+            *rows.during(visits.c.started_at, self.since, self.until),
+        ]
+
+
+def decided(person: ColumnElement[str], decision: Decided | None) -> list[ColumnElement[bool]]:
+    if decision is None:
+        return []
+    return [person.is_not(None) if decision == "accept" else person.is_(None)]
+
+
+def shown(facts: Mapping[Any, Any]) -> Visit:
+    """From a visit's columns, and its person's `identity` and `name`."""
+    return Visit(**facts, decision="reject" if facts["identity_id"] is None else "accept")
+
+
+def get(connection: Connection, id: str) -> Visit | None:
+    row = connection.execute(_NAMED.where(visits.c.id == id)).mappings().first()
+    return None if row is None else shown(row)
+
+
+def page(
+    connection: Connection, wanted: VisitFilter, limit: int | None, offset: int
+) -> tuple[list[Visit], int]:
+    """Newest first."""
+    query = _NEWEST_FIRST.where(*wanted.conditions()).limit(limit).offset(offset)
+    found = [shown(row) for row in connection.execute(query).mappings()]
+    return found, rows.count(connection, visits, *wanted.conditions())
+
+
+def last_at(connection: Connection, cameras: Iterable[str]) -> dict[str, Visit]:
+    return {
+        camera: shown(row)
+        for camera in cameras
+        for row in connection.execute(_LAST, {"camera": camera}).mappings().all()
+    }
