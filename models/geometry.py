@@ -77,6 +77,15 @@ def rescale(image: Image, factor: float) -> Image:
     return resize(image, round(image.shape[1] * factor), round(image.shape[0] * factor))
 
 
+def quick_rescale(image: Image, factor: float) -> Image:
+    """For detectors. It shrinks a frame several times sooner than `rescale`, and less evenly."""
+    width, height = (max(round(side * factor), 1) for side in image.shape[1::-1])
+    # Interpolation skips no pixel as long as one step does no more than halve.
+    while image.shape[1] > 2 * width and image.shape[0] > 2 * height:
+        image = cast(Image, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
+    return cast(Image, cv2.resize(image, (width, height)))
+
+
 def shrink_to(image: Image, side: int) -> Image:
     """A copy whose longer side is at most `side`."""
     return rescale(image, min(side / max(image.shape[:2]), 1))

@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
 from models.devices import Device, uses_cuda
 from models.errors import SetupError
+from models.onnx_file import freed, replace_prelu
 
 BATCH = 16
 """The most items in one run, which bounds the memory that a run takes."""
@@ -67,56 +67,23 @@ def loading(source: Source, what: str) -> Iterator[None]:
         ) from error
 
 
+def open_freed(path: Path, device: Device, axes: tuple[int, ...]) -> Network:
+    """The network, taking any length along these axes of its input."""
+    model = freed(path, *axes)
+    if not on_gpu(device):
+        replace_prelu(model.graph)
+    return Network(model.SerializeToString(), device)
+
+
 def open_flexible(
-    path: Path, device: Device, axes: tuple[int, ...], check: Callable[[Network], object]
+    path: Path, device: Device, axes: tuple[int, ...], check: Callable[[Network], None]
 ) -> Network:
-    """The network, taking any length along these axes if `check` then passes, or else as it is."""
+    """For a file of unknown make: freed if `check` then passes, or else as it was exported."""
     with suppress(Exception):
-        check(network := Network(freed(path, *axes), device))
+        check(network := open_freed(path, device, axes))
         return network
     check(network := Network(path, device))
     return network
-
-
-def freed(path: Path, *axes: int) -> bytes:
-    """The network, taking any length along these axes of its input.
-
-    Exporters note the shape that they traced with, even where no layer depends on it. Where one
-    does, the result fails when it is run at another shape.
-    """
-    model = onnx.load(path, format="protobuf")
-    graph = model.graph
-    given = _input_of(graph)
-    for axis in axes:
-        given.type.tensor_type.shape.dim[axis].dim_param = f"free{axis}"
-    # Weights that are listed as inputs could be replaced, so the runtime would not fuse them.
-    graph.ClearField("input")
-    graph.input.append(given)
-    model.ir_version = max(model.ir_version, 4)
-    graph.ClearField("value_info")
-    for output in graph.output:
-        output.type.tensor_type.ClearField("shape")
-    return model.SerializeToString()
-
-
-def input_shape(path: Path) -> tuple[int, ...]:
-    """As the file states it, with 0 where the network takes any length."""
-    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
-    return tuple(max(axis.dim_value, 0) for axis in _input_of(graph).type.tensor_type.shape.dim)
-
-
-def weight_files(path: Path) -> list[Path]:
-    """The file, and those beside it in which some exporters put the weights themselves."""
-    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
-    entries = (entry for tensor in graph.initializer for entry in tensor.external_data)
-    names = {entry.value for entry in entries if entry.key == "location"}
-    return [path, *(path.parent / name for name in sorted(names))]
-
-
-def _input_of(graph: onnx.GraphProto) -> onnx.ValueInfoProto:
-    weights = {tensor.name for tensor in graph.initializer}
-    (given,) = [value for value in graph.input if value.name not in weights]
-    return given
 
 
 def _rows(output: Array, count: int) -> Array:

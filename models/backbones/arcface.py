@@ -12,10 +12,10 @@ from models.backbones.onnx_model import OnnxModel, Preprocessing
 from models.backbones.pooling import embed_faces
 from models.devices import Device
 from models.errors import SetupError
+from models.onnx_file import weight_files
 from models.person import Face
 from models.pool import Channel
 from models.pool_file import ChannelSpec
-from models.runtime import weight_files
 from models.weights import find_file, fingerprint
 
 ARCFACE = Preprocessing(mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5), size=(112, 112))

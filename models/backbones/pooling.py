@@ -31,6 +31,14 @@ def embed_views(
     ]
 
 
+def thinned(views: Sequence[tuple[View, float]], limit: int | None) -> list[tuple[View, float]]:
+    """The best view of each of `limit` stretches of a track. Neighbours would repeat each other."""
+    if limit is None or len(views) <= limit:
+        return list(views)
+    stretches = np.array_split(np.arange(len(views)), limit)
+    return [max((views[i] for i in stretch), key=lambda view: view[1]) for stretch in stretches]
+
+
 def embed_faces(
     encode: Callable[[list[Face]], NDArray[np.floating]], people: Sequence[Person]
 ) -> list[Embedding | Missing]:

@@ -8,10 +8,10 @@ from models.backbones.onnx_model import OnnxModel, Preprocessing
 from models.backbones.pooling import embed_views
 from models.detectors.quality import body_quality
 from models.devices import Device
+from models.onnx_file import weight_files
 from models.person import Embedding, Missing, Person
 from models.pool import Channel
 from models.pool_file import ChannelSpec
-from models.runtime import weight_files
 from models.weights import find_file, fingerprint
 
 REPO = "opencv/person_reid_youtureid"

@@ -12,15 +12,15 @@ from pydantic import BaseModel, ConfigDict
 from models import captions
 from models.backbones.base import Backbone
 from models.backbones.onnx_model import OnnxModel, Preprocessing
-from models.backbones.pooling import embed_views
+from models.backbones.pooling import embed_views, thinned
 from models.backbones.reid import CLOTHES_LAST
 from models.detectors.quality import body_quality
-from models.devices import Device, choose_device
+from models.devices import Device, check_device, choose_device, uses_cuda
 from models.errors import SetupError
 from models.person import Embedding, Image, Missing, Person
 from models.pool import Channel
 from models.pool_file import ChannelSpec, bad_option
-from models.runtime import BATCH
+from models.runtime import BATCH, on_gpu
 from models.stfer import DEFAULT_START
 from models.stfer.architecture import DEFAULT_HEAD, HEADS
 from models.stfer.graph import build_graph
@@ -29,6 +29,8 @@ from models.weights import find_file, find_snapshot, fingerprint
 
 View = tuple[Image, str]
 """A crop and its caption, which may be empty."""
+UNTRAINED_VIEWS = 3
+"""Of one person. The pretrained feature is weak, and costs more than all other channels."""
 
 
 class Options(BaseModel):
@@ -42,21 +44,21 @@ class Options(BaseModel):
 
 
 class OnnxEncoder:
-    """The fast path: the CPU, without captions."""
+    """The usual path. It takes no captions."""
 
-    def __init__(self, weights: Weights, head: str, int8: bool) -> None:
+    def __init__(self, weights: Weights, head: str, int8: bool, device: Device = "cpu") -> None:
         self._shape = shape = weights.architecture
         rules = Preprocessing(
             mean=shape.mean, std=shape.deviation, size=(shape.height, shape.width)
         )
-        self._model = OnnxModel(build_graph(weights, head, int8), rules, "cpu")
+        self._model = OnnxModel(build_graph(weights, head, int8), rules, device)
 
     def __call__(self, views: Sequence[View]) -> NDArray[np.float32]:
         return self._model.encode([self._shape.resize(image) for image, _ in views])
 
 
 class TorchEncoder:
-    """For CUDA, and for captions, which take far longer than the encoder does."""
+    """For captions, and for a GPU that only torch can use."""
 
     def __init__(self, weights: Weights, head: str, device: Device) -> None:
         from models.stfer.network import Stfer
@@ -77,22 +79,24 @@ def embed_bodies(
     encode: OnnxEncoder | TorchEncoder,
     describer: captions.Describer | None,
     people: Sequence[Person],
+    limit: int | None = None,
 ) -> list[Embedding | Missing]:
-    """Each person gets one caption, from their best crop."""
+    """Each person gets one caption, from their best crop, and up to `limit` views."""
     texts = [""] * len(people)
     if describer is not None:
         best = [max(person.bodies, key=body_quality) for person in people if person.bodies]
         written = iter(describer.describe(best))
         texts = [next(written) if person.bodies else "" for person in people]
     views = [
-        [((body, text), body_quality(body)) for body in person.bodies]
+        thinned([((body, text), body_quality(body)) for body in person.bodies], limit)
         for person, text in zip(people, texts, strict=True)
     ]
     return embed_views(views, encode, "no_body")
 
 
 def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
-    options, device = spec.read_options(Options()), choose_device(device)
+    options = spec.read_options(Options())
+    check_device(device, "onnxruntime", "torch")
     file, weights = _find_weights(spec.weights or DEFAULT_START, model_dir)
     _check(options, weights)
     identity: list[Path | str] = ["stfer 1", file, weights.architecture.model_dump_json()]
@@ -103,15 +107,16 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     if options.captions:
         name = captions.DEFAULT_MODEL if options.captions is True else options.captions
         folder = find_snapshot(name, model_dir)
-        describer = captions.Captioner(folder, device)
+        describer = captions.Captioner(folder, choose_device(device))
         identity += [folder, captions.RECIPE]
 
     encoder: OnnxEncoder | TorchEncoder
     try:
-        if device == "cpu" and describer is None:
-            encoder = OnnxEncoder(weights, options.head, options.precision == "int8")
+        if describer is None and (on_gpu(device) or not uses_cuda(device, "torch")):
+            int8 = options.precision == "int8" and not on_gpu(device)
+            encoder = OnnxEncoder(weights, options.head, int8, device)
         else:
-            encoder = TorchEncoder(weights, options.head, device)
+            encoder = TorchEncoder(weights, options.head, choose_device(device))
     except (KeyError, ValueError, RuntimeError) as error:
         raise SetupError("bad_weights", f"{file} does not load as STFER: {error!r}.") from error
     channel = Channel(
@@ -125,7 +130,8 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         max_age=CLOTHES_LAST,
         kind="body",
     )
-    return Backbone(channel, partial(embed_bodies, encoder, describer))
+    limit = None if weights.trained_heads else UNTRAINED_VIEWS
+    return Backbone(channel, partial(embed_bodies, encoder, describer, limit=limit))
 
 
 def _find_weights(name: str, model_dir: Path | None) -> tuple[Path, Weights]:

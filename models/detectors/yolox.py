@@ -8,9 +8,10 @@ import numpy as np
 from models.detectors import grid
 from models.detectors.people import Detection, PersonDetector
 from models.devices import Device
-from models.geometry import bounds, box_between, intersection, rescale
+from models.geometry import bounds, box_between, intersection, quick_rescale
+from models.onnx_file import input_shape
 from models.person import Image
-from models.runtime import Array, Network, input_shape, loading, open_flexible
+from models.runtime import Array, Network, loading, open_flexible
 from models.weights import find_file
 
 REPO = "opencv/object_detection_yolox"
@@ -42,7 +43,7 @@ class Yolox(PersonDetector):
             self._network = open_flexible(weights, device, (2, 3), self._check)
 
     def scan(self, image: Image) -> list[Detection]:
-        small = rescale(image, min(np.divide(self._size, image.shape[:2])))
+        small = quick_rescale(image, min(np.divide(self._size, image.shape[:2])))
         rows, size = self._predict(self._network, small)
         scores = rows[:, OBJECT] * rows[:, PERSON]
         likely = np.flatnonzero(scores >= DOUBTFUL)

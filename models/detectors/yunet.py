@@ -8,7 +8,7 @@ from models.detectors import grid
 from models.devices import Device
 from models.geometry import box_between
 from models.person import Face, Image
-from models.runtime import Array, Network, freed, loading
+from models.runtime import Array, loading, open_freed
 from models.weights import find_file
 
 REPO = "opencv/face_detection_yunet"
@@ -26,7 +26,7 @@ class YuNet:
     def __init__(self, model_dir: Path | None, device: Device = "cpu") -> None:
         path = find_file(FILE, model_dir, REPO, SHA256)
         with loading(path, "YuNet"):
-            self._network = Network(freed(path, 2, 3), device)
+            self._network = open_freed(path, device, (2, 3))
 
     def detect(self, image: Image, doubtful: bool = False) -> list[Face]:
         height, width = map(grid.whole_cells, image.shape[:2])
@@ -41,9 +41,14 @@ class YuNet:
         if not likely.size:
             return []
         places = grid.cells(likely, height, width)
-        boxes = grid.boxes_at(places, rows("bbox")[likely])
+        boxes, scores = grid.boxes_at(places, rows("bbox")[likely]), scores[likely]
         points = (rows("kps")[likely].reshape(-1, 5, 2) + places[:, None, :2]) * places[:, None, 2:]
         return [
-            Face(image, box_between(*boxes[i, :2], *boxes[i, :2] + boxes[i, 2:]), points[i])
-            for i in grid.best_of_overlapping(np.trunc(boxes), scores[likely], SAME_FACE)
+            Face(
+                image,
+                box_between(*boxes[i, :2], *boxes[i, :2] + boxes[i, 2:]),
+                points[i],
+                score=float(scores[i]),
+            )
+            for i in grid.best_of_overlapping(np.trunc(boxes), scores, SAME_FACE)
         ]

@@ -1,4 +1,4 @@
-"""The encoder without text, written out as an ONNX graph for the CPU.
+"""The encoder without text, written out as an ONNX graph.
 
 It is built straight from the arrays. That is quicker than importing torch, let alone tracing with
 it, so there is no exported file to cache or to go stale. Tests hold it equal to `network.Stfer`.
