@@ -19,8 +19,9 @@ class Frame:
         self.time = time
         """Seconds. They rise from one frame to the next."""
         self._source = source
-        self._size = (round(source.width * aspect), source.height)
-        self.scale = max(max(self._size) / WORKING_SIDE, 1.0)
+        self.size = (round(source.width * aspect), source.height)
+        """Width and height, with square pixels, before any turning."""
+        self.scale = max(max(self.size) / WORKING_SIDE, 1.0)
         """Pixels of `full` for each of `small`, along a side."""
 
     @cached_property
@@ -36,12 +37,12 @@ class Frame:
     @cached_property
     def glance(self) -> NDArray[np.uint8]:
         """(height, width), grey and tiny, for noticing motion."""
-        return self._upright(max(self._size) / GLANCE_SIDE, "gray")
+        return self._upright(max(self.size) / GLANCE_SIDE, "gray")
 
     def _upright(self, scale: float, form: str) -> NDArray[np.uint8]:
-        width, height = (max(round(side / scale), 1) for side in self._size)
+        width, height = (max(round(side / scale), 1) for side in self.size)
         pixels = self._source.to_ndarray(
-            format=form, width=width, height=height, interpolation="AREA"
+            format=form, width=width, height=height, interpolation="AREA", threads=1
         )
         # Phones store every clip as landscape, and note how to turn it.
         return cast(

@@ -1,0 +1,1 @@
+"""Live cameras: the site file, their streams, and the visits that they see."""
