@@ -233,6 +233,11 @@ def test_a_stream_that_lacks_its_start_is_read_from_a_key_frame(name):
     assert frames[0].time == 0 and 20 < number_of(frames[1]) <= 32 and number_of(frames[-1]) >= 58
 
 
+def test_a_dav_that_lacks_its_start_keeps_its_clock():
+    data = dav(numbered(30), stamps=[200 * n for n in range(30)])
+    assert np.median(np.diff(times(data[100:]))) == pytest.approx(0.2)
+
+
 def test_the_first_key_frame_may_be_megabytes_away():
     data = record(numbered(20), "h264", max_b_frames=0)
     orphan = next(payload for payload, is_key in packets_of(data) if not is_key)

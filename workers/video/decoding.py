@@ -55,8 +55,6 @@ class Clip:
                 "too_many_frames",
                 f"A clip may have {most:,} frames, and this one has more. Lower its rate.",
             )
-        self.rate = 1 / self._step / math.ceil(SHORTEST_GAP / self._step)
-        """About how many frames a second `frames` gives."""
 
     def frames(self) -> Iterator[Frame]:
         """Those that can be decoded. Their times start at 0, and rise whatever the stamps do."""

@@ -2,6 +2,7 @@
 
 import errno
 import io
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import TypeAlias
@@ -24,6 +25,8 @@ DEMUXERS = (
 """Playlists, concat scripts, image sequences and SDP are left out: they open what they name."""
 PROBE_BYTES = 8 * 2**20
 """A bare stream that lacks its start is known only at a key frame, which may be seconds away."""
+DAV_SEAM = re.compile(rb"dhav.{4}(?=DHAV)", re.DOTALL)
+"""The trailer of one frame of a DAV, up to the header of the next."""
 READ_ATTEMPTS = 100
 """Failures in a row after which a demuxer is taken to be stuck."""
 
@@ -32,7 +35,7 @@ def is_media(data: bytes, probe_bytes: int = PROBE_BYTES) -> bool:
     """Whether FFmpeg knows the format. It only probes: no demuxer or decoder sees the file."""
     options = {"format_whitelist": "none", "formatprobesize": str(probe_bytes)}
     try:
-        av.open(io.BytesIO(data), "r", options=options).close()
+        av.open(_file(data, probe_bytes), "r", options=options).close()
     except av.FFmpegError as error:
         return _is_unlisted(error)
     return True
@@ -52,10 +55,10 @@ def open_clip(data: bytes, demuxer: str | None = None) -> InputContainer:
     read = partial(av.open, mode="r", format=demuxer, container_options=options)
     try:
         try:
-            return read(io.BytesIO(data))
+            return read(_file(data, PROBE_BYTES))
         except UnicodeDecodeError:
             # A title that is not UTF-8. PyAV 19 never minds one, and so has no such option.
-            return read(io.BytesIO(data), metadata_errors="ignore")
+            return read(_file(data, PROBE_BYTES), metadata_errors="ignore")
     except (av.FFmpegError, OSError, ValueError) as error:
         if _is_unlisted(error) or not is_media(data):
             raise BadInput(
@@ -86,6 +89,12 @@ def damaged_clip(why: str) -> BadInput:
     return BadInput(
         "damaged_clip", f"The clip is truncated or damaged ({why}). Send the whole file."
     )
+
+
+def _file(data: bytes, probe_bytes: int) -> io.BytesIO:
+    """FFmpeg finds its way into other streams that lack their start, but not into a DAV."""
+    seam = None if data.startswith((b"DHAV", b"DAHUA")) else DAV_SEAM.search(data, 0, probe_bytes)
+    return io.BytesIO(data[seam.end() :] if seam else data)
 
 
 def _is_unlisted(error: Exception) -> bool:
