@@ -49,7 +49,9 @@ class Client:
         )
 
     @classmethod
-    def from_environment(cls, on_wait: Callable[[str], None]) -> Self:
+    def from_environment(
+        cls, on_wait: Callable[[str], None] | None = None, patience: float = PATIENCE
+    ) -> Self:
         settings = ClientSettings()
         if settings.key is None:
             raise SetupError(
@@ -57,7 +59,7 @@ class Client:
                 "Set DPRIME_KEY to a key. The service shows an admin key at its first start; "
                 "if that is lost, run `dprime keys recover` on its machine.",
             )
-        return cls(settings.url, settings.key.get_secret_value(), on_wait=on_wait)
+        return cls(settings.url, settings.key.get_secret_value(), patience, on_wait)
 
     def __enter__(self) -> Self:
         return self

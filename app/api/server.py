@@ -4,7 +4,7 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
@@ -49,6 +49,8 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._service = service
+        self.before_shutdown: list[Callable[[], Awaitable[None]]] = []
+        """These are awaited while requests are still answered."""
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -59,5 +61,7 @@ class Server(uvicorn.Server):
         yield
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for farewell in self.before_shutdown:
+            await farewell()
         self._service.end_streams()  # or they would be waited for
         await super().shutdown(sockets)

@@ -14,6 +14,7 @@ from models.errors import DprimeError
 
 COMMANDS = {
     "serve": "serve:serve",
+    "watch": "watch:watch",
     "worker": "worker:worker",
     "demo": "demo:demo",
     "doctor": "doctor:doctor",

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.display import say
-from app.cli.options import Data, PoolFile
+from app.cli.options import Data, PoolFile, SiteFile
+from app.words import count
 
 if TYPE_CHECKING:
     from app.gallery.gallery import Gallery
@@ -26,6 +27,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 8000,
     data: Data = None,
     pool: PoolFile = None,
+    site: SiteFile = None,
 ) -> None:
     """Run the service: the API, its docs and the console."""
     import asyncio
@@ -34,8 +36,10 @@ def serve(
 
     from app.api.server import bind
     from app.settings import load_settings
+    from workers.cameras.site import read_site
 
-    settings = load_settings(data=data, pool=pool)
+    settings = load_settings(data=data, pool=pool, site=site)
+    cameras = len(read_site(settings.site).cameras) if settings.site else 0
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # Until the server takes the signals over, either one stops the models' process in good order.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -44,12 +48,13 @@ def serve(
     sys.setswitchinterval(0.0005)
     fastest_loop = uvicorn.Config("", log_config=None).get_loop_factory()
     with bind(host, port) as listener, asyncio.Runner(loop_factory=fastest_loop) as runner:
-        runner.run(_serve(settings, listener))
+        runner.run(_serve(settings, listener, cameras))
 
 
-async def _serve(settings: "Settings", listener: socket.socket) -> None:
+async def _serve(settings: "Settings", listener: socket.socket, cameras: int) -> None:
     from app.api.server import Server
     from app.assembly import open_service
+    from app.watching.supervisor import Supervisor
 
     say("Loading the models and the gallery…")
     # Loading makes millions of lasting objects, which the collector would walk again and again.
@@ -62,12 +67,25 @@ async def _serve(settings: "Settings", listener: socket.socket) -> None:
         _show_channels(service.pool, service.profiles.warnings)
         _show_gallery(service.mirror.gallery)
         _show_key(settings, await service.keys.create_first())
-        say(f"Serving on {_address(listener)} (the API's docs are at /docs)", "bold")
+        if cameras:
+            say(f"Watching {count(cameras, 'camera')} from {settings.site}.")
+            watcher = Supervisor(
+                settings, _own_address(listener), service.keys.create_for_watcher()
+            )
+            server.before_shutdown.append(watcher.stop)
+        say(
+            f"Serving on {_address(*listener.getsockname()[:2])} (the API's docs are at /docs)",
+            "bold",
+        )
         await server.serve([listener])
 
 
-def _address(listener: socket.socket) -> str:
+def _own_address(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
+    return _address({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+
+
+def _address(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

@@ -13,7 +13,7 @@ from models.errors import BadInput, TooLarge
 from workers.ingest import Limits, too_many_pixels
 from workers.video.clock import Clock, usual_step
 from workers.video.demuxing import Packet, damaged_clip, open_clip, read_packets
-from workers.video.frame import Frame
+from workers.video.frame import Frame, pixel_aspect
 
 WORKING_RATE = 16
 """Frames a second at most. Faster clips are thinned."""
@@ -22,8 +22,6 @@ SHORTEST_GAP = 0.9 / WORKING_RATE
 FASTEST_RATE = 120
 FRAME_PIXELS = 4096 * 4096
 SMALLEST_SIDE = 16
-WIDEST_PIXEL = 4
-"""A pixel that is said to be this many times as wide as high, or the reverse, is a mistake."""
 OVERRUN = 1.01
 """A recorder's five minutes are often a few frames more."""
 CODECS = (
@@ -143,5 +141,4 @@ def _seconds(stream: av.VideoStream, ticks: int | None, otherwise: int | None) -
 
 def _aspect(stream: av.VideoStream) -> float:
     """The container's word overrules the codec's, as it does in players."""
-    aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
-    return aspect if 1 / WIDEST_PIXEL < aspect < WIDEST_PIXEL else 1.0
+    return pixel_aspect(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio)

@@ -1,5 +1,6 @@
 """One decoded frame of a clip or a camera. Each size of it is made only when it is asked for."""
 
+from fractions import Fraction
 from functools import cached_property
 from typing import cast
 
@@ -11,6 +12,13 @@ from models.person import Image
 
 WORKING_SIDE = 640
 GLANCE_SIDE = 160
+WIDEST_PIXEL = 4
+"""A pixel that is said to be this many times as wide as high, or the reverse, is a mistake."""
+
+
+def pixel_aspect(stated: Fraction | None) -> float:
+    aspect = float(stated or 1)
+    return aspect if 1 / WIDEST_PIXEL < aspect < WIDEST_PIXEL else 1.0
 
 
 class Frame:

@@ -47,10 +47,6 @@ class Tracker:
         """The people who are there now."""
         return [track for track in self._misses if track.is_person]
 
-    def wants(self, time: float) -> bool:
-        """Whether a frame of this time would be used. An empty scene needs few."""
-        return self._is_busy or time - self._glanced_at >= self._pause
-
     def pass_over(self, frame: Frame) -> None:
         """Take a frame for its silhouettes alone."""
         if self._is_busy:

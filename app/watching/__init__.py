@@ -1,0 +1,1 @@
+"""The work behind `dprime watch` and `dprime serve --site`."""

@@ -1,0 +1,65 @@
+"""Making this process a watcher."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from app.connection import Client
+from models.errors import DprimeError
+from workers.cameras.site import Site
+from workers.ingest import IngestConfig
+
+if TYPE_CHECKING:
+    from workers.cameras.visit import OpenVisit
+
+SLOW_DETECTOR = (
+    "It takes about a second of a core for each look, so it misses people who hurry. "
+    "Put a YOLOX file in the model folder."
+)
+
+log = logging.getLogger(__name__)
+
+
+def watch_site(
+    site: Site,
+    config: IngestConfig,
+    client: Client,
+    stop: threading.Event,
+    on_news: Callable[["OpenVisit", bool], None] = lambda visit, has_ended: None,
+    may_teach: bool = True,
+) -> None:
+    """Until `stop` is set, or a signal comes."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    for name in ("workers.cameras", __name__):
+        logging.getLogger(name).setLevel(logging.INFO)
+    # A thread for each camera's turn wastes less than several threads for each network.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    from app.watching.remote import RemoteService
+    from workers.cameras.watcher import Watcher
+    from workers.pipeline.eyes import DetectorEyes
+    from workers.pipeline.loading import load_framer
+
+    cv2.setNumThreads(1)
+    threadpool_limits(1, "blas")
+    service = RemoteService(client, site, may_teach)
+    try:
+        service.report([])
+    except DprimeError as error:
+        # A service that is not up yet is waited for, but a wrong key will stay wrong.
+        if error.status in (401, 403):
+            raise
+    framer = load_framer(config)
+    eyes = DetectorEyes(framer)
+    if eyes.pause:
+        log.warning("%s %s", framer.people.note, SLOW_DETECTOR)
+    elif note := framer.people.note:
+        log.info("%s", note)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    Watcher(site, eyes, service, on_news).run(stop)
