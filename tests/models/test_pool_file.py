@@ -2,7 +2,7 @@ import pytest
 
 from models.curve import shipped_curve
 from models.errors import SetupError
-from models.pool_file import read_pool_file
+from models.pool_file import read_detectors, read_pool_file
 
 FACE = '[channels.face]\nbackbone = "external"\ndim = 128\n'
 
@@ -32,6 +32,15 @@ def test_weights_may_lie_beside_the_file(tmp_path):
     assert (spec.weights, spec.max_age) == (str(tmp_path / "a.onnx"), 9)
 
 
+def test_detectors_are_one_name_or_a_list_and_their_weights_may_lie_beside_the_file(tmp_path):
+    (tmp_path / "a.onnx").touch()
+    table = '[detectors]\npeople = "yolox"\nfaces = ["dlib", "yunet"]\nyolox.weights = "a.onnx"\n'
+    assert len(read(tmp_path, table + FACE)) == 1
+    spec = read_detectors(tmp_path / "pool.toml")
+    assert (spec.people_for(["sface"]), spec.faces) == (("yolox",), ("dlib", "yunet"))
+    assert spec.yolox.weights == str(tmp_path / "a.onnx")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -53,6 +62,13 @@ def test_weights_may_lie_beside_the_file(tmp_path):
         (FACE + "self = 1", "`self` is not one of"),
         (FACE + 'weights = "a"', "loads nothing"),
         (FACE + 'fallbacks = ["dlib"]', "cannot have or be a fallback"),
+        ("detectors = 1\n" + FACE, "should be tables"),
+        (FACE + '[detectors]\nyolox = "a.onnx"', "should be tables"),
+        (FACE + '[detectors]\npeople = ["yolov8"]', "`people` should be 'yolox' or 'detr', not"),
+        (FACE + "[detectors]\npeople = false", "`people` should be a list, not False"),
+        (FACE + "[detectors]\nfaces = []", "`faces` should name at least one"),
+        (FACE + "[detectors]\nperson = []", "`person` is not one of faces, people, yolox"),
+        (FACE + '[detectors.yolox]\norder = "grb"', r"detectors\.yolox.*'rgb' or 'bgr', not 'grb'"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):

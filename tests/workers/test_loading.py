@@ -37,7 +37,8 @@ def test_a_channel_that_cannot_load_is_left_out_with_advice(tmp_path, monkeypatc
     pool = embedder_for(
         tmp_path,
         '[channels.body]\nbackbone = "reid"\nweights = "body.onnx"\ndim = 512\n'
-        '[channels.walk]\nbackbone = "gaitset"\n[channels.gait]\nbackbone = "gei"\n',
+        '[channels.walk]\nbackbone = "gaitset"\n[channels.gait]\nbackbone = "gei"\n'
+        '[detectors]\npeople = ["detr"]\n',
     ).pool
     assert [channel.name for channel in pool.channels] == ["gait"] and not pool.can_identify
     body, walk, detector = pool.warnings

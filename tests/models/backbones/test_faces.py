@@ -14,6 +14,7 @@ from models.errors import SetupError
 from models.person import Face, Person
 from models.pool_file import ChannelSpec
 from models.sample import Box, unit
+from tests.shared import shared_data
 from tests.workers.builders import photo, save_network, scene
 from workers.pipeline.loading import load_backbone
 
@@ -74,6 +75,18 @@ def test_sface_aligns_and_orders_colours_as_opencv_does(tmp_path):
     backbone = load("sface", tmp_path, weights="sface.onnx")
     np.testing.assert_allclose(backbone.embed([Person([FACE])])[0].vector, unit(theirs), atol=1e-3)
     assert backbone.channel.floor == 0.363
+
+
+def test_a_batch_through_sface_gives_opencvs_vectors_under_the_released_fingerprint():
+    path = shared_data("models/sface_dequantised.onnx")
+    opencv = cv2.FaceRecognizerSF.create(str(path), "")
+    tinted = [(np.asarray(photo(n).resize((112, 112))) * [1, 0.8, 0.6]) for n in range(1, 19)]
+    faces = [Face(image.astype(np.uint8), Box(0, 0, 112, 112), TEMPLATE, 1.0) for image in tinted]
+    theirs = [unit(opencv.feature(face.image[..., ::-1].copy()).ravel()) for face in faces]
+    backbone = load("sface", weights=str(path))
+    ours = [result.vector for result in backbone.embed([Person([face]) for face in faces])]
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    assert backbone.channel.fingerprint == "b08ab9ba92aaec09"
 
 
 @pytest.mark.parametrize("order", ["rgb", "bgr"])

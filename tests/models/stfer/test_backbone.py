@@ -47,6 +47,15 @@ def test_the_default_is_supporting_and_close_to_float32_in_any_batch():
     assert cosines(vectors[0], backbone.embed(people[:1])[0].vector) > 0.99999
 
 
+def test_only_an_untrained_model_leaves_views_of_a_track_out(run):
+    clear = [figure(person) for person in range(3)]
+    tiny = [figure(person)[::8, ::8] for person in range(3, 6)]
+    track = [tiny[0], clear[0], clear[1], tiny[1], tiny[2], clear[2]]
+    for weights, thins in ((run / "vit", True), (run, False)):
+        whole, best = load(weights).embed([Person(bodies=track), Person(bodies=clear)])
+        assert np.allclose(whole.vector, best.vector, atol=1e-6) == thins
+
+
 def test_neighbouring_integer_weights_cannot_overflow_16_bits():
     weight = np.random.default_rng(0).uniform(-1, 1, (64, 256)).astype(np.float32)
     weight[0] = 0
