@@ -116,3 +116,32 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, channel: face}
             exp_annotations: {summary: Far fewer sightings have the face channel than yesterday.}
+
+  - name: One camera reconnects, one is stopped, and one stays dead, as two replicas see them
+    interval: 1m
+    input_series:
+      - {series: 'dprime_camera_up{instance="a", camera="door"}', values: 1 1 1 0 0 1 1}
+      - {series: 'dprime_camera_up{instance="a", camera="hall"}', values: 0x6}
+      - {series: 'dprime_camera_state{instance="a", camera="hall", state="stopped"}', values: 1x6}
+      - {series: 'dprime_camera_up{instance="a", camera="yard"}', values: 1 0x5}
+      - {series: 'dprime_camera_up{instance="b", camera="yard"}', values: 1 0x5}
+      - {series: 'dprime_camera_state{instance="a", camera="yard", state="stopped"}', values: 0x6}
+    alert_rule_test:
+      - alertname: DprimeCameraDead
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, camera: yard}
+            exp_annotations: {summary: The camera yard gives no pictures. GET /cameras says why.}
+
+  - name: A crowd passes one camera, and another is overloaded on and off
+    interval: 1m
+    input_series:
+      - {series: 'dprime_camera_state{camera="door", state="overloaded"}', values: 0x8 1 1 0x10}
+      - series: 'dprime_camera_state{camera="yard", state="overloaded"}'
+        values: 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1
+    alert_rule_test:
+      - alertname: DprimeCameraOverloaded
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, camera: yard}
+            exp_annotations: {summary: The watcher of the camera yard cannot keep up.}

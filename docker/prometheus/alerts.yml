@@ -38,6 +38,25 @@ groups:
         annotations:
           summary: Nothing can embed the {{ $labels.channel }} channel.
 
+  # Every replica reports every camera. A camera may pass through several states while it is dead.
+  - name: dprime-cameras
+    rules:
+      - alert: DprimeCameraDead
+        expr: |
+          max by (camera) (dprime_camera_up) == 0
+          unless on (camera) dprime_camera_state{state="stopped"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The camera {{ $labels.camera }} gives no pictures. GET /cameras says why.
+
+      - alert: DprimeCameraOverloaded
+        expr: max by (camera) (avg_over_time(dprime_camera_state{state="overloaded"}[5m])) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The watcher of the camera {{ $labels.camera }} cannot keep up.
+
   # Light, clothes and traffic follow the clock, so these compare with the day before.
   - name: dprime-quality
     interval: 1m

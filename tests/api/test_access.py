@@ -15,11 +15,11 @@ def allowed(path):
         return [None, *ROLES]
     if path == "/me":
         return ROLES
-    if path.startswith("/identify"):
+    if path.startswith("/identify") or path == "/cameras/reports":
         return ["camera", "operator", "admin"]
     if path == "/metrics":
         return ["monitor", "admin"]
-    return ["admin"] if path.startswith("/keys") else ["operator", "admin"]
+    return ["admin"] if path.startswith(("/keys", "/cameras/")) else ["operator", "admin"]
 
 
 @pytest.mark.parametrize("role", [None, *ROLES])

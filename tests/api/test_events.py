@@ -10,10 +10,10 @@ from tests.service.site import Site, ok
 
 
 @contextmanager
-def stream(client, last_id=None, **params):
+def stream(client, last_id=None, path="/events/stream", **params):
     """Yields the stream's (id, event) pairs, once it has begun."""
     headers = {} if last_id is None else {"Last-Event-ID": last_id}
-    with client.stream("GET", "/events/stream", headers=headers, params=params) as response:
+    with client.stream("GET", path, headers=headers, params=params) as response:
         assert response.headers["content-type"].startswith("text/event-stream")
         yield messages(response.iter_lines())
 

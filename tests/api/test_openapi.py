@@ -55,10 +55,10 @@ def test_schemathesis_finds_no_fault(tmp_path, crowd, postgres_url):
             "--seed": "1",
             "--generation-database": "none",
             "--suppress-health-check": "all",
-            "--exclude-path": "/events/stream",  # it never ends
+            "--exclude-path-regex": "/stream$",  # they never end
         }
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/openapi.json"]
         command += [part for option in options.items() for part in option]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert re.search(r"Tested: 3\d", run.stdout), run.stdout
+    assert re.search(r"Tested: [34]\d", run.stdout), run.stdout

@@ -17,6 +17,7 @@ from app.store.database import Database
 from tests.cli.terminal import Studio, dump
 from tests.servers import environment, eventually
 from tests.service.site import Site
+from tests.service.watching import logged, look, report, track, visits
 
 
 def answers(site, queries):
@@ -50,6 +51,8 @@ def use_every_table(site, crowd):
     site.post("/calibration", samples=[crowd.sample(n) for n in range(100, 220)])
     for person in (1, 2):
         site.identify(crowd.doubtful(site, person), track_id=f"track-{person}")
+    look(site, crowd.sample(4))
+    report(site, track(ended=True))
     site.post(f"/reviews/{site.get('/reviews')['items'][0]['id']}", verdict="deny")
     # After the last epoch, so that building a new one would give other scores.
     site.enrol("badge-3", crowd.sample(3))
@@ -112,6 +115,15 @@ def test_a_database_takes_its_own_archive_only_once_it_is_empty(dprime, archive,
     with Site(tmp_path / "source") as site:
         site.client.delete(f"/identities/{site.get('/identities')['items'][0]['id']}")
     assert "Restored 1 person and 2 exemplars" in dprime("restore", archive).out
+
+
+def test_a_restored_visit_is_over_and_sends_no_message(dprime, crowd, tmp_path):
+    with crowd.enrol_in(Site(tmp_path / "source", visit_wait=60)) as site:
+        visit = look(site, crowd.sample(1))["visit"]
+    dprime("export", "site.zip", "--data", site.settings.data)
+    dprime("restore", "site.zip", "--data", tmp_path / "data")
+    with Site(tmp_path) as site:
+        assert (visits(site), logged(site)) == ([visit | {"ended_at": visit["seen_at"]}], [])
 
 
 def edited(archive, member, change):
@@ -199,4 +211,4 @@ def test_exports_into_a_pipe(dprime, archive, tmp_path):
 
 def test_every_table_is_archived_or_belongs_to_one_database():
     left_out = set(tables.metadata.tables) - {table.name for table in TABLES}
-    assert left_out == {"counters", "changes", "leases"}
+    assert left_out == {"counters", "changes", "leases", "messages", "cameras"}

@@ -21,7 +21,7 @@ CHANNELS = {"face": {"dim": 16, "floor": 0.8}, "body": {"dim": 8}}
 
 def check_site(folder, release):
     expected = json.loads((release / "expected.json").read_text())
-    with Site(folder, CHANNELS, event_days=36_500) as site:
+    with Site(folder, CHANNELS, event_days=36_500, visit_wait=60) as site:
         with site.client_for(expected["key"]) as camera:
             (result,) = ok(camera.post("/identify", json=expected["sample"]))["results"]
         assert (result["identity"], result["id"]) == ("badge-0", expected["id"])
@@ -38,6 +38,10 @@ def check_site(folder, release):
         assert totals == [12, 3, 1]
         assert site.get("/events", kind="enroll")["total"] == 12
         assert site.enrol("badge-0", expected["sample"])["skipped"][0]["reason"] == "duplicate"
+        assert site.get("/visits")["items"] == expected.get("visits", [])
+        assert person["visits"] == expected.get("visits", [])[:1]
+        visit = site.identify(expected["sample"], camera="door", track_id="new")["visit"]
+        assert visit["identity"] == "badge-0"
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

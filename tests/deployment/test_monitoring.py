@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import re
@@ -9,6 +10,7 @@ from tests.deployment.programs import DOCKER, Prometheus, run
 from tests.servers import eventually, find_program
 from tests.service.crowd import Crowd
 from tests.service.site import Site
+from tests.service.watching import look, report, track
 
 MONITOR_KEY = "a-monitor-key-for-tests"
 PANELS = json.loads((DOCKER / "grafana/dashboards/dprime.json").read_text())["panels"]
@@ -22,8 +24,9 @@ RULES = [
 
 @pytest.fixture(scope="module")
 def prometheus(tmp_path_factory):
-    """It has watched a calibrated site accept members and reject strangers."""
+    """It has watched a calibrated site accept members and reject strangers, at a camera."""
     folder, crowd = tmp_path_factory.mktemp("monitoring"), Crowd()
+    rounds = itertools.count()
     with crowd.enrol_in(Site(folder, monitor_key=MONITOR_KEY)) as site:
         port = site.url.rpartition(":")[2]
         with Prometheus(folder / "prometheus", port, MONITOR_KEY) as watching:
@@ -31,7 +34,14 @@ def prometheus(tmp_path_factory):
             def has_seen_traffic():
                 for person in (1, 2, 3, 100, 101):
                     site.identify(crowd.sample(person) | {"camera": "door"})
-                return len(watching.query("changes(dprime_decisions_total[10m]) >= 2")) >= 2
+                n = next(rounds)
+                look(site, crowd.sample(4), at=1, track_id=n)
+                report(site, track(ended=True, id=n), frames=10 * n, dropped_frames=n)
+                decisions, frames = (
+                    watching.query(f"changes(dprime_{name}_total[10m]) >= 2")
+                    for name in ("decisions", "camera_frames")
+                )
+                return len(decisions) >= 2 and frames
 
             eventually(has_seen_traffic, seconds=120, pause=0.2)
             yield watching
