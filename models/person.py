@@ -21,6 +21,8 @@ Missing = Literal[
     "bad_model_output",
 ]
 """Why a backbone gives no `Embedding`."""
+Flaw = Literal["covered_face", "too_small"]
+"""Why an `Embedding` would serve badly in a gallery."""
 View = TypeVar("View")
 
 VIEWS = 8
@@ -39,6 +41,8 @@ class Face:
     """A detector leaves it to `FaceFinder`."""
     score: float = 1.0
     """How sure the detector is, from 0 to 1. `FaceFinder` tells by it which way up a face is."""
+    covered: bool = False
+    """By a mask, dark glasses or the like. `quality` allows for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,7 @@ class Embedding:
     vector: Vector
     """Unit length."""
     quality: float
+    flaw: Flaw | None = None
 
 
 def spread(views: Sequence[View]) -> list[View]:

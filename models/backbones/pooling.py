@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.detectors.faces import cut_out
+from models.detectors.quality import COVERED, face_width
 from models.gait.silhouettes import Walk, prepare_walk, walk_quality
 from models.person import Embedding, Face, Missing, Person, View
 from models.sample import Vector, unit
 
 POOREST_FACE = 0.01
 """Below this quality a face is a smudge, and smudges match each other."""
+SMALL_FACE = 38
+"""Pixels across. A narrower face has a quality under one half, however sharp it is."""
 
 
 def embed_views(
@@ -42,13 +45,12 @@ def thinned(views: Sequence[tuple[View, float]], limit: int | None) -> list[tupl
 def embed_faces(
     encode: Callable[[list[Face]], NDArray[np.floating]], people: Sequence[Person]
 ) -> list[Embedding | Missing]:
-    views = [
-        [(cut_out(face), face.quality) for face in person.faces if face.quality >= POOREST_FACE]
-        for person in people
-    ]
+    usable = [[face for face in p.faces if face.quality >= POOREST_FACE] for p in people]
+    views = [[(cut_out(face), face.quality) for face in faces] for faces in usable]
+    results = embed_views(views, encode, "no_face")
     return [
-        "poor_face" if person.faces and result == "no_face" else result
-        for person, result in zip(people, embed_views(views, encode, "no_face"), strict=True)
+        _with_flaw(result, faces) if faces or not person.faces else "poor_face"
+        for person, faces, result in zip(people, usable, results, strict=True)
     ]
 
 
@@ -62,6 +64,17 @@ def embed_walks(
         walk if isinstance(walk, str) else Embedding(next(vectors), walk_quality(walk))
         for walk in prepared
     ]
+
+
+def _with_flaw(result: Embedding | Missing, faces: list[Face]) -> Embedding | Missing:
+    if not isinstance(result, Embedding):
+        return result
+    # A cover that was missed in a few views of a track is still there.
+    if 2 * sum(face.covered for face in faces) >= len(faces):
+        return Embedding(result.vector, min(result.quality, COVERED), "covered_face")
+    if all(face_width(face.landmarks) < SMALL_FACE for face in faces):
+        return Embedding(result.vector, result.quality, "too_small")
+    return result
 
 
 def _pool(vectors: NDArray[np.floating], qualities: list[float]) -> Embedding | Missing:

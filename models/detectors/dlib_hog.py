@@ -44,7 +44,7 @@ class DlibHog:
             found, margins, _ = self._detector.run(image, 0, DOUBTFUL if doubtful else SURE)
         boxes = [box_between(r.left(), r.top(), r.right(), r.bottom()) for r in found]
         return [
-            Face(image, box, self._landmarks(image, box), score=1 / (1 + math.exp(-2 * lead)))
+            Face(image, box, self._landmarks(image, box), score=1 / (1 + math.exp(-4 * lead)))
             for box, lead in zip(boxes, margins, strict=True)
         ]
 

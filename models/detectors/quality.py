@@ -10,6 +10,8 @@ from models.person import Image
 
 TEMPLATE_FACE_WIDTH = 82
 """From cheek to cheek, in the pixels of `TEMPLATE`."""
+COVERED = 0.4
+"""What is left of a covered face's quality: too little to be learnt, or to overrule a body."""
 PATCH = 80
 """Sharpness is judged on an aligned picture of this side, where a face is about 60 px wide."""
 

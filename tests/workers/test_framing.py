@@ -98,6 +98,31 @@ def test_each_face_is_tied_to_its_own_body(embedder, monkeypatch):
     assert (set(faceless.vectors), set(bodiless.vectors)) == ({"body"}, {"face"})
 
 
+@pytest.mark.parametrize(
+    ("box", "channels"),
+    [
+        (Box(150, 130, 260, 250), {"face"}),
+        (Box(100, 130, 380, 420), {"face", "body"}),
+        (Box(220, 0, 620, 500), {"face", "body"}),
+    ],
+    ids=["head and shoulders", "sitting", "bending"],
+)
+def test_a_detected_person_is_a_body_in_any_pose(embedder, monkeypatch, box, channels):
+    detect(embedder, monkeypatch, [box])
+    image = scene((900, 800), (figure(1, RED), 200, 130))
+    (sighting,) = embed(embedder, image, framing="full")
+    assert (sighting.box, set(sighting.vectors)) == (box, channels)
+    image.paste((60, 40, 20), (234, 130, 326, 242))
+    assert set(embed(embedder, image, framing="full")[0].vectors) == {"body"}
+
+
+def test_one_who_lies_among_others_does_not_turn_the_picture(embedder, monkeypatch):
+    image = scene((900, 800), (figure(1, RED), 100, 20), (photo(2, zoom=1.5).rotate(180), 600, 300))
+    image.paste((60, 40, 20), (134, 20, 226, 132))
+    detect(embedder, monkeypatch, [Box(100, 20, 160, 720)])
+    assert embed(embedder, image, framing="full")[0].box == Box(100, 20, 160, 720)
+
+
 def test_a_box_beside_the_picture_is_refused(embedder):
     with pytest.raises(BadInput, match="covers nothing of the 92×112 picture"):
         embed(embedder, photo(), box=Box(100, 0, 50, 50))

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from models.detectors.turns import turns_to_upright
 from models.geometry import centre, corners, share_inside
 from models.person import Face
 from models.sample import Box
@@ -97,6 +98,18 @@ def is_new(face: Face, faces: list[Face]) -> bool:
     )
 
 
+def way_up(faces: list[Face], bodies: list[Box]) -> int:
+    """The quarter turns that stand most people upright. One who lies among others is outvoted."""
+    votes = np.zeros(4)
+    for face in faces:
+        votes[turns_to_upright(face)] += face.score
+    votes[0] += sum(
+        is_upright(body) and all(share_inside(face.box, body) < FACE_INSIDE for face in faces)
+        for body in bodies
+    )
+    return int(votes.argmax())
+
+
 def tie(faces: list[Face], people: list[Box]) -> dict[int, Face]:
     """Faces by their person's index: each face goes to the box whose head it best fits."""
     if not faces or not people:
@@ -109,8 +122,10 @@ def tie(faces: list[Face], people: list[Box]) -> dict[int, Face]:
 def _misfit(face: Box, person: Box) -> float:
     """How far the face is from the top middle of the box."""
     drop = (face.y - person.y) / face.height
-    narrow = face.width < NARROWEST_FACE * person.width
-    if share_inside(face, person) < FACE_INSIDE or drop > GREATEST_DROP or narrow:
+    narrow = face.width < NARROWEST_FACE * min(person.width, person.height)
+    # Someone who bends has a wide box, and their back may be higher than their head.
+    bent = not is_upright(person) and face.y < centre(person)[1]
+    if share_inside(face, person) < FACE_INSIDE or (drop > GREATEST_DROP and not bent) or narrow:
         return NO_FIT
     aside = abs(centre(face)[0] - centre(person)[0]) / person.width
     return aside + VERTICAL * abs(drop - USUAL_DROP)

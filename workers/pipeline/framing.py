@@ -1,7 +1,10 @@
 """Finding who is in one picture, with as few and as cheap looks of the detectors as will do."""
 
-from models.detectors.faces import FaceFinder, head_region
+from dataclasses import replace
+
+from models.detectors.faces import CERTAIN, QUICK_FACE, FaceFinder, head_region
 from models.detectors.lazy import LazyPersonDetector
+from models.detectors.turns import turned, turned_box
 from models.geometry import bounds, crop, expanded, intersection, share_inside, shrink_to
 from models.person import Face, Image, Person
 from models.sample import Box, Framing
@@ -17,8 +20,6 @@ GROUP_FACE = 0.08
 """In a tall picture: the faces that would make it a group's."""
 FRAME_FACE = 0.02
 """In a whole frame, where people may be far away."""
-QUICK_FACE = 48
-"""Pixels. The looks that only decide the framing stop here, so that they enlarge little."""
 
 BOX_MARGIN = 0.2
 """Added around a chosen box, which may be tight on the face, since detectors need a margin."""
@@ -39,16 +40,16 @@ class Framer:
         self._wants_bodies = bodies
 
     def find(self, image: Image, framing: Framing, box: Box | None = None) -> list[Person]:
-        """Largest first. Only `full` can give none."""
-        whole = bounds(image)
-        if box is not None or framing == "crop":
-            return [self._one_person(image, box or whole)]
-        if framing == "full":
-            return self._everyone(image, [], detect=True)
-        # A phone's upright picture has a crop's shape, but may hold a group.
-        if composition.is_person_crop(whole) and not self._holds_group(image):
-            return [self._one_person(image, whole)]
-        return self._decide(image)
+        """Largest first. Only `full` can give none. A picture may lie on its side or its head."""
+        people = self._as_it_lies(image, framing, box)
+        if not (turns := self._way_up(image, box or bounds(image), people)):
+            return people
+        # Bodies, and every rule of composition, need the whole picture upright.
+        upright = turned(image, turns)
+        again = self._as_it_lies(upright, framing, box and turned_box(box, image, turns))
+        if not any(person.faces for person in again):
+            return people
+        return [replace(person, box=turned_box(person.box, upright, -turns)) for person in again]
 
     def faces_in(self, image: Image, region: Box, share: float) -> list[Face]:
         return self.faces.find(image, region, share) if self.faces else []
@@ -57,13 +58,35 @@ class Framer:
         """The face at the top of a person's box."""
         return tie(self.faces_in(image, head_region(person), LARGE_FACE), [person]).get(0)
 
+    def _as_it_lies(self, image: Image, framing: Framing, box: Box | None) -> list[Person]:
+        whole = bounds(image)
+        if box is not None or framing == "crop":
+            return [self._one_person(image, box or whole)]
+        if framing == "full":
+            return self._everyone(image, [], detect=True) or [
+                _face_alone(image, face) for face in self._close_up(image, whole)
+            ]
+        # A phone's upright picture has a crop's shape, but may hold a group.
+        if composition.is_person_crop(whole) and not self._holds_group(image):
+            return [self._one_person(image, whole)]
+        return self._decide(image)
+
+    def _way_up(self, image: Image, region: Box, people: list[Person]) -> int:
+        faces = [face for person in people for face in person.faces]
+        if self.faces and all(face.score < CERTAIN for face in faces):
+            found = self.faces.find_turned(image, expanded(region, BOX_MARGIN))
+            found = [f for f in found if share_inside(f.box, region) >= composition.FACE_INSIDE]
+            faces = found + [face for face in faces if is_new(face, found)]
+        return composition.way_up(faces, [person.box for person in people if person.bodies])
+
     def _decide(self, image: Image) -> list[Person]:
         whole = bounds(image)
         faces = self.faces_in(image, whole, LARGE_FACE) or self._close_up(image, whole)
-        if not any(composition.is_composed(face, whole) for face in faces):
+        if self.faces and not any(composition.is_composed(face, whole) for face in faces):
             companion = composition.BACKGROUND_FACE * composition.PORTRAIT_FACE
             share = max(companion, QUICK_FACE / max(whole.width, whole.height))
-            faces += [face for face in self.faces_in(image, whole, share) if is_new(face, faces)]
+            if self.faces.scale_for(whole, share) != self.faces.scale_for(whole, LARGE_FACE):
+                faces += [f for f in self.faces_in(image, whole, share) if is_new(f, faces)]
         shown = composition.foreground(faces, whole)
         close_ups = shown and all(is_close_up(face, whole) for face in shown)
         if close_ups and len(shown) == 1:
@@ -91,19 +114,17 @@ class Framer:
 
     def _everyone(self, image: Image, known: list[Face], detect: bool) -> list[Person]:
         whole = bounds(image)
-        faces = self.faces_in(image, whole, FRAME_FACE)
-        faces += [face for face in known if is_new(face, faces)]
         detector = self.people.get() if detect else None
         boxes = detector.detect(image) if detector else []
+        faces = self.faces_in(image, whole, FRAME_FACE)
+        faces += [face for face in known if is_new(face, faces)]
         tied = tie(faces, boxes)
         for box in (box for i, box in enumerate(boxes) if i not in tied):
             # A closer look at the head finds faces that were too small in the frame.
             if (face := self.face_of(image, box)) and is_new(face, faces):
                 faces.append(face)
-        if not faces and not boxes:
-            faces = self._close_up(image, whole)
         tied = tie(faces, boxes)
-        people = [_person(image, box, tied.get(i)) for i, box in enumerate(boxes)]
+        people = [_person(image, box, tied.get(i), detected=True) for i, box in enumerate(boxes)]
         loose = [face for face in faces if all(face is not other for other in tied.values())]
         people += [_face_alone(image, face) for face in loose]
         return sorted(people, key=lambda person: -person.box.area)
@@ -117,9 +138,10 @@ class Framer:
         return self.faces.find_close_up(image, region) if self.faces else []
 
 
-def _person(image: Image, box: Box, face: Face | None) -> Person:
+def _person(image: Image, box: Box, face: Face | None, detected: bool = False) -> Person:
     body = crop(image, box)
-    has_body = composition.shows_body(box, face) and not _is_blank(body)
+    shows_body = composition.detected_shows_body if detected else composition.shows_body
+    has_body = shows_body(box, face) and not _is_blank(body)
     return Person([face] if face else [], [body] if has_body else [], box=box)
 
 
