@@ -96,7 +96,11 @@ class Enrolment:
 
     def _cautions(self, id: str, usable: Mapping[int, Sighting]) -> list[tuple[int, Caution]]:
         found = self.mirror.gallery.cautions_together(id, list(usable.values()))
-        return [(index, each) for index, own in zip(usable, found, strict=True) for each in own]
+        return [
+            (index, caution)
+            for (index, sighting), among_others in zip(usable.items(), found, strict=True)
+            for caution in remarks.on_picture(sighting) + among_others
+        ]
 
 
 def _one_person(found: list[Sighting] | BadInput) -> Sighting | BadInput:

@@ -6,12 +6,23 @@ from app.gallery import types
 from app.store.identities import Label
 from dprime_client.contract.enrolment import Caution, Skipped
 from models.errors import BadInput
+from models.sample import Sighting
 
 ADVICE = {
     "looks_like_other": "Looks like another enrolled person. If they are one person, merge them.",
     "unlike_self": "Does not look like this person's other samples. Check that it shows them.",
     "weakly_enrolled": "May be missed. Enrol more samples, or clearer ones.",
+    "too_small": "The photo, or the face in it, is tiny, so they may be missed. Add a larger one.",
+    "covered_face": "The face is covered. Add a photo without a mask, scarf or dark glasses.",
 }
+TINY = 48
+"""Pixels. A face or a person whose box is no longer than this shows little of who they are."""
+
+
+def on_picture(sighting: Sighting) -> list[types.Caution]:
+    """What is wrong with a sample itself, whoever else is enrolled."""
+    tiny = sighting.box is not None and max(sighting.box.width, sighting.box.height) <= TINY
+    return [types.Caution("too_small")] if tiny else []
 
 
 def describe(caution: types.Caution, labels: Mapping[str, Label]) -> Caution:

@@ -68,6 +68,7 @@ def staged(tmp_path, crowd):
         b"walk": [Sighting(faceless, missing={"face": "no_face"}, seen=(0, 3))],
         b"group": [crowd.sighting(n, box=Box(n * 100, 0, 80, 200)) for n in range(2)],
         b"room": [],
+        b"stamp": [crowd.sighting(0, box=Box(0, 0, 30, 40))],
     }
     with Site(tmp_path, ingest=ingest) as site:
         yield site
@@ -90,6 +91,12 @@ def test_with_no_usable_sample_nothing_is_created(staged, files, code):
     problem = refused(staged.client.post("/enroll", json=body), 422)
     assert (problem["code"], len(problem["skipped"])) == (code, len(files))
     assert staged.get("/identities")["total"] == 0
+
+
+def test_a_tiny_photo_is_stored_with_a_warning(staged):
+    reply = staged.enrol("badge-17", image(b"portrait"), image(b"stamp"))
+    assert len(reply["exemplars"]) == 2
+    assert [(w["index"], w["code"]) for w in reply["warnings"]] == [(1, "too_small")]
 
 
 def test_a_walk_without_a_face_may_be_added_to_someone_who_has_one(staged):

@@ -6,7 +6,9 @@ from pydantic import BaseModel, Field
 
 from dprime_client.contract.common import Box
 
-CautionCode = Literal["looks_like_other", "unlike_self", "weakly_enrolled"]
+CautionCode = Literal[
+    "looks_like_other", "unlike_self", "weakly_enrolled", "too_small", "covered_face"
+]
 
 
 class Skipped(BaseModel):

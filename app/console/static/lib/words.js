@@ -66,6 +66,7 @@ export const LEARNING_RULES = {
 export const PROBLEMS = {
   no_face: "No face was found. Use a photo taken from the front, in good light.",
   poor_face: "The face is too small, blurred or turned away.",
+  covered_face: "The face is covered. Use a photo without a mask, scarf or dark glasses.",
   no_body: "The whole body is not in view.",
   no_person: "Nobody was found in the picture.",
   no_silhouettes: "A walk can only be measured in a video.",
@@ -94,12 +95,16 @@ export const CAUTIONS = {
   weakly_enrolled: "Weakly enrolled",
   looks_like_other: "Looks like someone else",
   unlike_self: "Unlike their other photos",
+  too_small: "Very small",
+  covered_face: "Face covered",
 };
 
 export const CAUTION_DETAILS = {
   weakly_enrolled: "They have fewer than two clear samples, so they may be missed. Add photos.",
   looks_like_other: "The two could be mixed up. If they are one person, merge them.",
   unlike_self: "Check that it shows the right person.",
+  too_small: "The photo, or the face in it, is tiny, so they may be missed. Add a larger one.",
+  covered_face: "Add a photo without a mask, scarf or dark glasses.",
 };
 
 export const SOURCES = { enrolled: "Enrolled", confirmed: "Confirmed", admitted: "Learnt" };
