@@ -101,6 +101,8 @@ def _show_channels(pool: "Pool", warnings: list[str]) -> None:
         say(f"  {channel.name:{width}}  {', '.join(facts)}")
         if channel.note:
             say(f"  {'':{width}}  {channel.note}", "dim")
+    for detector in pool.detectors:
+        say(f"  {detector}")
     for warning in warnings + [NO_FACE] * pool.lacks_face:
         say(f"Warning: {warning}", "yellow")
     if not pool.can_identify:

@@ -45,6 +45,8 @@ def worker(
     for channel in running.pool.channels:
         facts = f"{channel.backbone}, fingerprint {channel.fingerprint}"
         say(f"  {channel.name}: {facts}. {channel.note}".rstrip())
+    for detector in running.pool.detectors:
+        say(f"  {detector}")
     for warning in running.pool.warnings:
         say(f"Warning: {warning}", "yellow")
     raise typer.Exit(running.run(lambda: say("The worker is ready.")))

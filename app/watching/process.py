@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from workers.cameras.visit import OpenVisit
 
 SLOW_DETECTOR = (
-    "It takes about a second of a core for each look, so it misses people who hurry. "
+    "This person detector takes over a second for each look, so it misses people who hurry. "
     "Put a YOLOX file in the model folder."
 )
 
@@ -43,7 +43,7 @@ def watch_site(
     from app.watching.remote import RemoteService
     from workers.cameras.watcher import Watcher
     from workers.pipeline.eyes import DetectorEyes
-    from workers.pipeline.loading import load_framer
+    from workers.pipeline.loading import describe_detectors, load_framer
 
     cv2.setNumThreads(1)
     threadpool_limits(1, "blas")
@@ -56,10 +56,9 @@ def watch_site(
             raise
     framer = load_framer(config)
     eyes = DetectorEyes(framer)
+    log.info("%s", " ".join(describe_detectors(framer)))
     if eyes.pause:
-        log.warning("%s %s", framer.people.note, SLOW_DETECTOR)
-    elif note := framer.people.note:
-        log.info("%s", note)
+        log.warning("%s", SLOW_DETECTOR)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     Watcher(site, eyes, service, on_news).run(stop)

@@ -57,13 +57,15 @@ class CameraSpec(BaseModel):
         url = _filled(given.get_secret_value().strip())
         try:
             parts = urlsplit(url)
-            is_sound = parts.hostname and parts.port != 0 and not parts.fragment
+            # With a bare / ? or # in the password, the user would be taken for the host.
+            is_split = "@" not in parts.netloc and "@" in parts.path + parts.query
+            is_sound = parts.hostname and parts.port != 0 and not (parts.fragment or is_split)
         except ValueError:
             is_sound = False
         if not (is_sound and url.isprintable()):
             raise ValueError(
                 "should look like rtsp://USER:${PASSWORD}@HOST:554/PATH. A password with # / or ? "
-                "in it must come from a variable, like that"
+                "in it must come from a variable, like that, and an @ after the host must be %40"
             )
         if parts.scheme not in SCHEMES:
             raise ValueError(f"should start with one of {', '.join(s + '://' for s in SCHEMES)}")

@@ -98,7 +98,7 @@ def _filled(specs: Sequence[ChannelSpec], offered: Pool) -> Pool:
             channels.append(overridden(channel, spec.using(channel.backbone)))
         elif not any(f"'{spec.name}'" in warning for warning in warnings):
             warnings.append(f"Channel '{spec.name}' is left out. The worker's pool file lacks it.")
-    return Pool(tuple(channels), tuple(warnings))
+    return Pool(tuple(channels), tuple(warnings), offered.detectors)
 
 
 def _model(channel: Channel) -> str:
