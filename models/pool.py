@@ -43,11 +43,15 @@ class Channel:
     """What the channel looks at. Only a face outlasts a change of clothes."""
     curve: Curve | None = None
     """How strangers score. Without one, the floor stands in for it."""
+    stranger_cosine: float | None = None
+    """A cautious guess at the usual one. With no curve or floor, it serves a tiny gallery."""
 
     def __post_init__(self) -> None:
         dim, floor, age = self.dim, self.floor, self.max_age
         expect(isinstance(dim, Integral) and dim > 0, "dim", "a whole number above 0", dim)
         expect(floor is None or -1 <= floor <= 1, "floor", "a cosine, from -1 to 1", floor)
+        guess = self.stranger_cosine
+        expect(guess is None or -1 <= guess <= 1, "stranger_cosine", "from -1 to 1", guess)
         expect(0 <= self.floor_rise < math.inf, "floor_rise", "0 or more", self.floor_rise)
         expect(age is None or age >= 0, "max_age", "0 seconds or more", age)
         if self.kind is not None:

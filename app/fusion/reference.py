@@ -63,7 +63,9 @@ class Reference:
                 # The curve reaches the floor, and climbs at least as fast as the floor does.
                 spread = max((floor - centre) / height, rise, spread / 2)
         if centre is None:
-            return None
+            if channel.stranger_cosine is None:
+                return None
+            centre = float(fisher(channel.stranger_cosine))
         return cls(np.ones(1), np.array([centre]), np.array([spread]), shape, GUESSED)
 
     @classmethod

@@ -74,6 +74,7 @@ def recipe(channels: Sequence[Channel], policy: Policy) -> str:
     kept = ("name", "dim", "fingerprint", "supporting", "floor", "floor_rise", "max_age", "shows")
     pool = [
         [*(getattr(channel, key) for key in kept), channel.curve and astuple(channel.curve)]
+        + [channel.stranger_cosine] * (channel.stranger_cosine is not None)
         for channel in channels
     ]
     return json.dumps([policy.method, policy.target_fpir, pool], default=float)

@@ -95,9 +95,12 @@ def _warnings(summary: Summary, rules: Rules, used: Bools) -> Iterator[str]:
             "Until then `default` decides."
         )
     least = MIN_HOLDERS if summary.method == "paper" else FLOOR_GALLERY + 1
-    for (name, channel), has_scale in zip(summary.channels.items(), used, strict=True):
-        if channel.holders and not has_scale:
+    for channel, has_scale in zip(rules.channels, used, strict=True):
+        name, holders = channel.name, summary.channels[channel.name].holders
+        if holders and not has_scale:
             yield f"Channel '{name}' is left out of fusion until {least} identities have it."
+        elif 0 < holders < least and channel.curve is None and channel.floor is None:
+            yield f"Channel '{name}' matches only very like views until {least} identities have it."
     if summary.supported_fpir is None or summary.supported_fpir > target:
         yield (
             f"The gallery is too small to vouch for a false-positive rate of {target:.2%}, so the "

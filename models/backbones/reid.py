@@ -1,9 +1,11 @@
 """The body: YoutuReID, or any person re-identification network in ONNX form."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from models.backbones.base import Backbone
+from models.backbones.figures import stranger_cosine
 from models.backbones.onnx_model import OnnxModel, Preprocessing
 from models.backbones.pooling import embed_views
 from models.detectors.quality import body_quality
@@ -34,4 +36,4 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         return embed_views(views, model.encode, "no_body")
 
     channel = Channel(spec.name, model.dim, "reid", mark, max_age=CLOTHES_LAST, kind="body")
-    return Backbone(channel, embed)
+    return Backbone(replace(channel, stranger_cosine=stranger_cosine(model.encode)), embed)

@@ -18,11 +18,13 @@ def room_frames(start=0, end=140):
             yield frame.to_ndarray(format="rgb24")
 
 
-def save_stream(path, frames, size=None, rate=10, codec="libx264"):
+def save_stream(path, frames, size=None, rate=10, codec="libx264", bit_rate=None):
     """With a key frame each second and no B-frames."""
     frames = iter(frames)
     first = np.asarray(next(frames))
     options = {"preset": "veryfast", "g": str(rate), "bf": "0"}
+    if bit_rate:
+        options["b"] = str(bit_rate)
     if codec == "libx265":
         options["x265-params"] = f"log-level=none:bframes=0:keyint={rate}"
     with av.open(str(path), "w") as container:

@@ -57,7 +57,7 @@ def next_named_visit(site, name="door"):
     def found():
         return [v for v in visits(site, name) if v["id"] not in old and v["identity"] == "badge-17"]
 
-    return eventually(found, 90, 0.2)[0]
+    return eventually(found, 60, 0.2)[0]
 
 
 def test_a_member_is_named_before_their_visit_ends(site):
@@ -65,7 +65,7 @@ def test_a_member_is_named_before_their_visit_ends(site):
     named, ended = {}, None
     with site.service.client.stream("GET", "/visits/stream?camera=door") as stream:
         for count, line in enumerate(stream.iter_lines()):
-            assert count < 100, "nobody was named"
+            assert count < 60, "nobody was named"
             if line.startswith("data:"):
                 message = json.loads(line.removeprefix("data:"))
                 visit = message["data"]

@@ -79,7 +79,8 @@ class Camera:
         return CameraReport(
             name=self.name,
             state=state,
-            problem=problem or self._courier.refusals.get(self.name),
+            problem=" ".join(filter(None, (problem, self._courier.refusals.get(self.name))))
+            or None,
             fps=round(received / max(seconds, 1), 1) if self.feed.connected_at else 0,
             looks_per_second=round(looks / max(seconds, 1), 1),
             frames=now.received,
