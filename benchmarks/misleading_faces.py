@@ -23,7 +23,7 @@ from app.gallery.types import Exemplar, Policy
 from models.alignment import align
 from models.person import Face
 from models.sample import Sample, Sighting
-from tests.covers import STYLES, covered
+from tests.covers import BEARDED, STYLES, covered
 from workers.ingest import IngestConfig
 from workers.pipeline.embedder import Embedder
 
@@ -185,6 +185,9 @@ def bare(pool: Path, photos: Path | None = None, people: int = 1000) -> None:
         "darkest cheeks": [faces[i] for i in np.argsort(cheeks)[:tenth]],
         "darkest chins for their cheeks": [faces[i] for i in np.argsort(chins / cheeks)[:tenth]],
     }
+    if photos is None:
+        bearded = [read(orl_photo(p, n)) for p in BEARDED for n in range(1, 11)]
+        groups["bearded"] = [face for image in bearded if (face := face_in(embedder, image))]
     changes = {
         "grey": lambda image: np.dstack([cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)] * 3),
         "like infrared": lambda image: _like_infrared(image, rng),

@@ -5,6 +5,8 @@ import numpy as np
 
 from models.alignment import TEMPLATE, fit_similarity
 
+BEARDED = (7, 11, 14, 16, 17, 25, 26, 28, 37)
+"""ORL people with a beard or a moustache (model-labelled), which must not pass for a cover."""
 ZOOM, MARGIN, SIDE = 3, 30, 540
 """Covers are drawn around the alignment template, on a larger sheet."""
 Y, X = np.mgrid[:SIDE, :SIDE].astype(np.float32) / ZOOM - MARGIN

@@ -42,10 +42,12 @@ QUICK_FACE = 48
 FILLED_SHAPE = 1.6
 """No face fills a picture that is this many times as long as wide."""
 
-CERTAIN = 0.91
-"""YuNet gives this score to 19 upright faces in 20, and to next to none that is turned."""
-SURE = 0.87
+CERTAIN = 0.92
+"""YuNet gives this score to most upright faces. A turned one stays below it."""
+SURE = 0.89
 """The score that it takes to call a face turned. Most faces are upright, so doubt favours that."""
+LIKELY = 0.7
+"""With its eyes painted over, a bare face keeps this score."""
 SECOND_LOOK = 48
 """The length in pixels at which a face in doubt is tried each way up."""
 SAME_PLACE = 0.3
@@ -116,7 +118,7 @@ class FaceFinder:
             found = [
                 f for way in OTHER_WAYS for f in self._scan(view, margin, doubtful=True, turns=way)
             ]
-            if faces := [face for face in self._judge(found, region) if _is_surely_turned(face)]:
+            if faces := list(filter(self._is_surely_turned, self._judge(found, region))):
                 return _distinct(faces)
         return []
 
@@ -180,7 +182,13 @@ class FaceFinder:
         best = max([face, *same], key=lambda each: each.score)
         if turns_to_upright(best) == turns_to_upright(face):
             return replace(face, score=best.score)
-        return best if best.score >= SURE else face
+        return best if self._is_surely_turned(best) else face
+
+    def _is_surely_turned(self, face: Face) -> bool:
+        if face.score < SURE or turns_to_upright(face) == 0:
+            return False
+        # A masked face passes for a face on its head, with the mask as a cap.
+        return face.score >= CERTAIN or not is_covered(cut_out(face), self._shows_face)
 
     def _with_quality(self, face: Face) -> Face:
         close = cut_out(face)
@@ -192,7 +200,8 @@ class FaceFinder:
     def _shows_face(self, small: Image) -> bool:
         # The face is half as wide as the picture.
         scale = max(2.2 * self.detector.smallest / len(small), 1)
-        return bool(self.detector.detect(rescale(small, scale), doubtful=True))
+        found = self.detector.detect(rescale(small, scale), doubtful=True)
+        return any(face.score >= LIKELY for face in found)
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,10 +229,6 @@ def _close_up_scale(region: Box) -> float:
 
 def _fills(face: Face, region: Box) -> bool:
     return face.box.width >= 0.33 * min(region.width, region.height)
-
-
-def _is_surely_turned(face: Face) -> bool:
-    return face.score >= SURE and turns_to_upright(face) != 0
 
 
 def _distinct(faces: list[Face]) -> list[Face]:

@@ -8,13 +8,11 @@ from models.detectors.turns import turned_box
 from models.geometry import iou
 from models.person import Person
 from models.sample import Box, Sample
-from tests.covers import STYLES, covered
+from tests.covers import BEARDED, STYLES, covered
 from tests.shared import shared_data
 from tests.workers.builders import encode, figure, photo, scene
 from workers.ingest import IngestConfig
 from workers.pipeline.embedder import Embedder
-
-BEARDED = (7, 11, 14, 16, 17, 25, 26, 28, 37)
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +88,10 @@ def test_a_covered_face_is_not_clear(yunet, style):
     faces = [face_in(yunet, wearing(yunet, style, person)) for person in range(21, 41)]
     qualities = [face.quality for face in faces if face]
     assert len(qualities) >= 8 and np.mean(np.array(qualities) < 0.5) >= 0.75
+
+
+def test_a_full_beard_with_glasses_is_not_a_cover(yunet):
+    assert not any(face_in(yunet, photo(37, number)).covered for number in range(1, 11))
 
 
 @pytest.mark.parametrize("light", [1, 0.3])

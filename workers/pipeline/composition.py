@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from models.detectors.turns import turns_to_upright
-from models.geometry import centre, corners, share_inside
+from models.geometry import centre, corners, expanded, intersection, share_inside
 from models.person import Face
 from models.sample import Box
 
@@ -103,8 +103,10 @@ def way_up(faces: list[Face], bodies: list[Box]) -> int:
     votes = np.zeros(4)
     for face in faces:
         votes[turns_to_upright(face)] += face.score
+    # A body next to a face may be its own: shoulders on their side make an upright box.
+    near = [expanded(face.box, 1) for face in faces]
     votes[0] += sum(
-        is_upright(body) and all(share_inside(face.box, body) < FACE_INSIDE for face in faces)
+        is_upright(body) and not any(intersection(body, each).area for each in near)
         for body in bodies
     )
     return int(votes.argmax())
