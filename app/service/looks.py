@@ -24,13 +24,14 @@ from dprime_client.contract.visits import Visit
 from models.errors import Unavailable
 from models.sample import Sighting
 
-LATER_LOOKS = 0.5
-"""All the looks after the first share this much of the rate."""
-
 
 def share_of(look: int) -> float:
-    """Of the rate, for look 1, 2, 3 and so on. The sum of 1 / (n (n − 1)) from n = 2 is 1."""
-    return 1.0 if look <= 1 else LATER_LOOKS / (look * (look - 1))
+    """Of the rate, for look 1, 2, 3 and so on. All the shares sum to 1.202.
+
+    The promise is 1.5, and the rest is a margin: strangers pass a threshold for a tiny rate
+    several times as often as they should. Members are nearly all named in the first few looks.
+    """
+    return 1 / look**3
 
 
 class Judged(NamedTuple):

@@ -31,9 +31,9 @@ def marginal(site, crowd, person):
     raise AssertionError("no sample fell between the two thresholds")
 
 
-def test_the_later_looks_share_half_the_rate_at_most():
+def test_the_later_looks_share_a_fifth_of_the_rate():
     assert share_of(1) == 1
-    assert math.fsum(map(share_of, range(2, 1_000_000))) <= 0.5
+    assert math.fsum(map(share_of, range(2, 1_000_000))) < 0.21
 
 
 def test_thresholds_rise_slowly_and_stay_finite_for_a_year_of_looks(site, crowd):
