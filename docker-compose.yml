@@ -35,7 +35,7 @@ services:
       DPRIME_REDIS_URL: *redis-url
     ports: ["${API_ADDRESS:-127.0.0.1:8000}:8000"]
     volumes: [*models] # for the pool file only
-    networks: [database, queue, monitoring]
+    networks: [database, queue, cameras, monitoring]
     depends_on:
       postgres: {condition: service_healthy}
       redis: {condition: service_healthy}
@@ -66,6 +66,33 @@ services:
       interval: 30s
       timeout: 20s
       start_period: 15m
+
+  # It has no health check of its own: the API shows its cameras as `silent` if it stops reporting.
+  watcher:
+    <<: *dprime
+    profiles: [cameras]
+    build:
+      context: .
+      dockerfile: docker/Dockerfile
+    command: [watch, --site, /site.toml]
+    env_file:
+      - {path: dprime.env, required: false}
+      - {path: cameras.env, required: false} # the passwords that the site file names
+    environment:
+      DPRIME_URL: http://api:8000
+      DPRIME_KEY: ${WATCHER_KEY:-}
+    volumes:
+      - *models
+      - downloads:/home/dprime/.cache
+      - type: bind
+        source: ${SITE_FILE:-./site.toml}
+        target: /site.toml
+        read_only: true
+        bind: {create_host_path: false}
+    networks: [cameras]
+    depends_on:
+      api: {condition: service_healthy}
+    stop_grace_period: 20s
 
   postgres:
     <<: *service
@@ -134,10 +161,11 @@ services:
 secrets:
   monitor_key: {environment: DPRIME_MONITOR_KEY}
 
-# Workers decode what cameras send, so they have no route to the database.
+# Workers and watchers decode what cameras send, so they have no route to the database.
 networks:
   database: {internal: true}
   queue:
+  cameras:
   monitoring:
 
 volumes:

@@ -44,7 +44,8 @@ def test_a_polled_camera_keeps_to_its_zone_and_a_loose_target_is_reported(servic
     with WebCamera(JPEGS) as camera:
         (site := tmp_path / "site.toml").write_text(
             f'[cameras."Côté/left"]\nurl = "{camera.url("snapshot.jpg")}"\n'
-            'zone = [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]\ntarget_fpir = 0.005\nmodality = "infrared"\n'
+            "zone = [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]\n"
+            'target_fpir = 0.005\nmodality = "infrared"\n'
             f'[cameras.lax]\nurl = "{camera.url("snapshot.jpg")}"\ntarget_fpir = 0.5\n'
         )
         with Watch(tmp_path, service, site=site, pool=service.pool) as watch:

@@ -60,6 +60,20 @@ def test_the_worker_has_neither_keys_nor_a_route_to_the_database(services):
     assert not [name for name in worker["environment"] if re.search("_KEY|DATABASE", name)]
 
 
+def test_the_watcher_has_only_its_own_key_and_a_route_to_the_api(env_file, tmp_path):
+    (chosen := tmp_path / ".env").write_text(
+        env_file.read_text()
+        .replace("#COMPOSE_", "COMPOSE_")
+        .replace("#WATCHER_KEY=", "WATCHER_KEY=k")
+    )
+    services = compose_config(chosen)["services"]
+    watcher = services.pop("watcher")
+    assert watcher["environment"] == {"DPRIME_URL": "http://api:8000", "DPRIME_KEY": "k"}
+    assert watcher["command"] == ["watch", "--site", watcher["volumes"][-1]["target"]]
+    near = [name for name in services if services[name]["networks"].keys() & watcher["networks"]]
+    assert near == ["api"]
+
+
 def test_dprime_understands_its_variables(services):
     given = {
         name.removeprefix("DPRIME_").lower(): value
