@@ -88,7 +88,7 @@ async def visits_of(
     """A member counts if they are named as themselves, and a stranger if as anyone."""
     identify = partial(service.mirror.gallery.identify, top_k=1)
     alone = identify(looks)
-    loosest = service.settings.target_fpir * share_of(2)
+    loosest = service.settings.target_fpir * share_of(1)
     hopeful = {
         n
         for n, d in enumerate(alone)

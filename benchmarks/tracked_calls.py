@@ -39,13 +39,12 @@ def measure(database_url: str | None, rounds: int) -> dict[str, float]:
             member, stranger = (crowd.sample(who) | {"admit": False} for who in (1, 99))
             track = {"camera": "door", "track_id": n, "per_visit": True}
             timed("No track", "/identify", **member)
-            timed("A first look", "/identify", **stranger, **track)
-            timed("A later look", "/identify", **stranger, **track)
-            timed("A later look that identifies", "/identify", **member, **track)
+            timed("A look that rejects", "/identify", **stranger, **track)
+            timed("A look that identifies", "/identify", **member, **track)
             if n % 10 == 0:
                 tracks = [member | track | {"track_id": f"{n}-{k}"} for k in range(BATCH)]
                 timed(f"A batch of {BATCH}, no tracks", "/identify/batch", queries=[member] * BATCH)
-                timed(f"A batch of {BATCH} first looks", "/identify/batch", queries=tracks)
+                timed(f"A batch of {BATCH} that identify", "/identify/batch", queries=tracks)
     return {kind: 1000 * float(np.median(each)) for kind, each in seconds.items()}
 
 

@@ -26,12 +26,12 @@ from models.sample import Sighting
 
 
 def share_of(look: int) -> float:
-    """Of the rate, for look 1, 2, 3 and so on. All the shares sum to 1.202.
+    """Of the rate, for look 1, 2, 3 and so on. All the shares sum to 0.82.
 
-    The promise is 1.5, and the rest is a margin: strangers pass a threshold for a tiny rate
-    several times as often as they should. Members are nearly all named in the first few looks.
+    The rest is a margin, since strangers can pass a threshold for a tiny rate more often than they
+    should. The first look gets only half, because the best view of a face often comes late.
     """
-    return 1 / look**3
+    return 0.5 / look**2
 
 
 class Judged(NamedTuple):
@@ -58,7 +58,7 @@ class _Look:
             return held
         advice = held.decision.admission
         if self.own.decision.accepted and advice.reason == "rejected":
-            advice = replace(advice, reason="later_look")
+            advice = replace(advice, reason="too_weak_for_visit")
         return self.own._replace(decision=replace(self.own.decision, admission=advice))
 
 
@@ -129,7 +129,7 @@ class Looks:
             # Once a visit has its person, further looks win a stranger nothing.
             if not counted.is_settled and (look.per_visit or result.matched):
                 held = await self._held_to(look, counted.looks)
-                if held.decision.accepted and counted.looks > 1:
+                if held.decision.accepted:
                     visit = await self.writer.change(lambda book: book.identify(counted.id, result))
             if visit is not None and visit.is_settled:
                 held = held._replace(decision=_within(visit, held.decision))
@@ -143,7 +143,7 @@ class Looks:
 
     async def _held_to(self, look: _Look, number: int) -> Judged:
         """The decision at this look's share of the rate. It can only be stricter."""
-        if number <= 1 or not look.result.is_look:
+        if not look.result.is_look:
             return look.own
         # A rate that is absurdly small must not be rounded to none.
         decision, rate = look.own.decision, look.own.rate * share_of(number) or look.own.rate

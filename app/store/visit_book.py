@@ -54,7 +54,7 @@ class VisitBook:
         self.told: list[tuple[MessageType, VisitRecord]] = []
 
     def count(self, result: TrackedResult) -> VisitRecord:
-        """Add a result to its visit. Only a first look is enough to identify it."""
+        """Add a result to its visit."""
         visit, ended = self._find(result.camera, result.track_id, result.seen_at, result.seen_at)
         # A look may be overtaken by the report of its track's end.
         if overtaken := [each for each in ended if not self._has_lapsed(each, result.at)]:
@@ -71,16 +71,21 @@ class VisitBook:
             visit.event_id = result.event_id
             visit.reason = "unknown_person" if result.matched else result.reason
         visit.looks += result.is_look
-        if not (result.matched and visit.looks == 1 and self._identify(visit, result)):
-            self._save(visit)
+        self._save(visit)
         return visit
 
     def identify(self, id: str, result: TrackedResult) -> VisitRecord | None:
-        """For a later look that has passed at its own rate. None if the visit was erased since."""
+        """For a look that has passed at its share. None if the visit was erased since."""
         row = self.connection.execute(_BY_ID, {"visit": id}).mappings().first()
         if row is None:
             return None
-        self._identify(visit := VisitRecord(**row), result)
+        visit = VisitRecord(**row)
+        # The person may have been erased since the search.
+        if not visit.is_settled and self.connection.scalar(_PERSON, {"person": result.matched}):
+            visit.identity_id, visit.identified_at = result.matched, result.seen_at
+            visit.reason, visit.event_id = "match", result.event_id
+            self._save(visit)
+            self._tell("visit.identified", visit, result.at)
         return visit
 
     def report(self, key_id: str, camera: str, track: TrackReport, now: float) -> None:
@@ -152,16 +157,6 @@ class VisitBook:
         )
         self.connection.execute(_INSERT, vars(visit))
         return visit
-
-    def _identify(self, visit: VisitRecord, result: TrackedResult) -> bool:
-        # The person may have been erased since the search.
-        if visit.is_settled or not self.connection.scalar(_PERSON, {"person": result.matched}):
-            return False
-        visit.identity_id, visit.identified_at = result.matched, result.seen_at
-        visit.reason, visit.event_id = "match", result.event_id
-        self._save(visit)
-        self._tell("visit.identified", visit, result.at)
-        return True
 
     def _end(self, visit: VisitRecord, now: float) -> None:
         visit.ended_at = visit.seen_at

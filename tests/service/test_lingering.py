@@ -25,4 +25,4 @@ def test_strangers_who_linger_are_accepted_per_visit_within_one_and_a_half_targe
     lingerers, enrolled = asyncio.run(run)
     assert lingerers.named["any"] > 5 * TARGET * lingerers.visits
     assert lingerers.named["visit"] <= 1.5 * TARGET * lingerers.visits
-    assert enrolled.named["visit"] > enrolled.named["first"] + 0.05 * enrolled.visits
+    assert enrolled.named["visit"] > enrolled.named["first"]

@@ -31,9 +31,8 @@ def marginal(site, crowd, person):
     raise AssertionError("no sample fell between the two thresholds")
 
 
-def test_the_later_looks_share_a_fifth_of_the_rate():
-    assert share_of(1) == 1
-    assert math.fsum(map(share_of, range(2, 1_000_000))) < 0.21
+def test_all_the_looks_together_keep_within_the_rate():
+    assert 0.5 < math.fsum(map(share_of, range(1, 1_000_000))) < 1
 
 
 def test_thresholds_rise_slowly_and_stay_finite_for_a_year_of_looks(site, crowd):
@@ -43,7 +42,7 @@ def test_thresholds_rise_slowly_and_stay_finite_for_a_year_of_looks(site, crowd)
     assert found == sorted(set(found)) and found[-1] < 5 * found[0]
 
 
-def test_a_later_look_is_held_to_its_share_of_the_calls_own_rate(site, crowd):
+def test_each_look_is_held_to_its_share_of_the_calls_own_rate(site, crowd):
     for number in (1, 2, 3):
         sample = crowd.sample(99)
         result = look(site, sample, per_visit=True, target_fpir=0.004)
@@ -57,7 +56,7 @@ def test_a_marginal_later_look_names_nobodys_visit(site, crowd, per_visit, decis
     result = look(site, marginal(site, crowd, 1), per_visit=per_visit, admit=True)
     assert result["decision"] == site.get(f"/events/{result['event_id']}")["decision"] == decision
     assert (result["visit"]["decision"], result["visit"]["reason"]) == ("reject", "unknown_person")
-    assert result["admission"]["reason"] == ("rejected" if per_visit else "later_look")
+    assert result["admission"]["reason"] == ("rejected" if per_visit else "too_weak_for_visit")
 
     clear = look(site, crowd.sample(1), per_visit=per_visit)
     assert clear["identity"] == clear["visit"]["identity"] == "badge-1"

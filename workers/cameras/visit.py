@@ -23,9 +23,9 @@ GATHER = 0.5
 """Seconds for which views are gathered before a look, unless the first has a clear face."""
 CLEAR_FACE = 0.5
 FACES = VIEWS // 2
-BETTER_FACES, MORE_BODIES = 1.6, 3
+BETTER_FACES, MORE_BODIES = 1.6, 4
 """The factors by which the faces' summed quality, or the number of body views, must grow."""
-ENOUGH_BODIES = 40
+ENOUGH_BODIES = 20
 """Views, after which the body has shown all that it will."""
 
 

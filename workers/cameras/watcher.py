@@ -50,7 +50,7 @@ class Watcher:
         workers = [_start(self._work) for _ in range(min(_cores(), len(self.cameras)))]
         for _ in range(COURIERS):
             _start(partial(self._courier.run, done))
-        _start(lambda: stop.wait() and self._report_now.set())
+        _start(partial(self._wake_on, stop))
         while not stop.is_set():
             self._report_now.clear()
             self._report(reports := [camera.report() for camera in self.cameras])
@@ -67,6 +67,10 @@ class Watcher:
         deadline = time.monotonic() + 1
         for thread in feeds:
             thread.join(max(deadline - time.monotonic(), 0))
+
+    def _wake_on(self, stop: threading.Event) -> None:
+        stop.wait()
+        self._report_now.set()
 
     def _work(self) -> None:
         while camera := self._turns.begin():

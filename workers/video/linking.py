@@ -108,7 +108,7 @@ class Trail:
         self._state = np.array([centre(spot.box), (0, 0)], np.float64)
         """Place and speed, each as x and y."""
         self._variance = np.diag([JITTER**2, SPEED**2])
-        self._height = spot.height
+        self._height: float = spot.height
 
     def _predict(self, time: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         gap = time - self.time

@@ -28,11 +28,11 @@ class Change:
     def __init__(self, then: Glance, now: Glance, zone: Glance | None = None) -> None:
         self._changed = cv2.threshold(cv2.absdiff(then, now), NOISE, 1, cv2.THRESH_BINARY)[1]
         if zone is not None:
-            self._changed &= zone
+            self._changed = cv2.bitwise_and(self._changed, zone)
         self.any = cv2.countNonZero(self._changed) >= LEAST_PIXELS
 
     def moved(self, box: Box) -> bool:
-        return np.count_nonzero(crop(self._changed, box)) > FIDGET * box.area
+        return bool(np.count_nonzero(crop(self._changed, box)) > FIDGET * box.area)
 
     def outside(self, boxes: Sequence[Box]) -> bool:
         rest = self._changed.copy()

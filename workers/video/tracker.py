@@ -42,6 +42,17 @@ class Tracker:
         self.looks = 0
         self._forget()
 
+    def _forget(self) -> None:
+        self._misses: dict[Track, int] = {}
+        """Every track, with the number of looks since it was seen."""
+        self._is_busy = False
+        self._between: list[Frame] = []
+        self._background: Background | None = None
+        self._size = (0, 0)
+        self._glanced: Glance | None = None
+        self._looked: Glance | None = None
+        self._glanced_at = self._looked_at = -math.inf
+
     @property
     def tracks(self) -> list[Track]:
         """The people who are there now."""
@@ -76,17 +87,6 @@ class Tracker:
         ended = self.tracks
         self._forget()
         return ended
-
-    def _forget(self) -> None:
-        self._misses: dict[Track, int] = {}
-        """Every track, with the number of looks since it was seen."""
-        self._is_busy = False
-        self._between: list[Frame] = []
-        self._background: Background | None = None
-        self._size = (0, 0)
-        self._glanced: Glance | None = None
-        self._looked: Glance | None = None
-        self._glanced_at = self._looked_at = -math.inf
 
     def _is_new_scene(self, frame: Frame) -> bool:
         if self._glanced is None:

@@ -32,6 +32,7 @@ export const NOTES = {
   unlike_trusted_exemplars:
     "It resembles what the service learnt by itself, but not the samples an operator vouched for.",
   taken_in_frame: "Someone else in the same picture is a better match for that person.",
+  other_person: "This visit was already found to be someone else's.",
   denied: "An operator has said that this very sighting is not the person it resembles.",
   too_few_holders: "Too few people have a sample of what this picture shows, such as the body.",
 };
@@ -50,6 +51,8 @@ export const ADMISSIONS = {
   low_quality: "The picture is not clear enough to learn from.",
   contested: "Two people in the picture matched the same person.",
   same_track: "A sample was already taken from this pass before the camera.",
+  too_weak_for_visit: "It matched, but not strongly enough to say whose visit this is.",
+  other_person: "This visit was already found to be someone else's.",
   gallery_changed: "The person's samples changed while it was being checked.",
   erased: "The person was erased while it was being checked.",
   unavailable: "The database could not be reached.",
