@@ -55,6 +55,8 @@ class Sighting:
     """A JPEG."""
     seen: tuple[float, float] | None = None
     """For a track in a clip: its first and last second."""
+    flaws: dict[str, str] = field(default_factory=dict)
+    """Why a channel's vector would serve badly in a gallery, such as `covered_face`."""
 
     def __post_init__(self) -> None:
         expect_choice(Modality, "modality", self.modality)

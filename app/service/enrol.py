@@ -80,7 +80,11 @@ class Enrolment:
         is_known: bool,
     ) -> tuple[dict[int, Sighting], dict[int, BadInput]]:
         """Split samples, by index, into the usable and the refused. Raise if none is usable."""
-        people, can_identify = [_one_person(each) for each in found], self.reader.can_identify
+        people = [
+            _without_covered_face(submission, _one_person(each))
+            for submission, each in zip(submissions, found, strict=True)
+        ]
+        can_identify = self.reader.can_identify
         anchored = is_known or any(isinstance(p, Sighting) and can_identify(p) for p in people)
         usable, errors = {}, {}
         for index, person in enumerate(people):
@@ -88,6 +92,8 @@ class Enrolment:
                 errors[index] = person
             elif can_identify(person) or (anchored and _can_support(submissions[index], person)):
                 usable[index] = person
+            elif "covered_face" in person.flaws.values():
+                errors[index] = remarks.covered_face()
             else:
                 errors[index] = self.reader.unusable(person)
         if not usable:
@@ -114,6 +120,16 @@ def _one_person(found: list[Sighting] | BadInput) -> Sighting | BadInput:
             boxes=[asdict(sighting.box) for sighting in found if sighting.box],
         )
     return found[0]
+
+
+def _without_covered_face(
+    submission: Submission, found: Sighting | BadInput
+) -> Sighting | BadInput:
+    """Covered faces resemble each other, whatever their quality. A stated quality insists."""
+    if isinstance(found, BadInput):
+        return found
+    covered = {name for name, flaw in found.flaws.items() if flaw == "covered_face"}
+    return found.only(found.vectors.keys() - (covered - submission.quality.keys()))
 
 
 def _can_support(submission: Submission, sighting: Sighting) -> bool:

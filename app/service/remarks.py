@@ -1,10 +1,11 @@
 """What an operator is told about a sample or a person: why it was skipped, or what is odd."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from app.gallery import types
 from app.store.identities import Label
-from dprime_client.contract.enrolment import Caution, Skipped
+from dprime_client.contract.enrolment import Caution, CautionCode, Skipped
 from models.errors import BadInput
 from models.sample import Sighting
 
@@ -21,8 +22,18 @@ TINY = 48
 
 def on_picture(sighting: Sighting) -> list[types.Caution]:
     """What is wrong with a sample itself, whoever else is enrolled."""
-    tiny = sighting.box is not None and max(sighting.box.width, sighting.box.height) <= TINY
-    return [types.Caution("too_small")] if tiny else []
+    flaws = set(sighting.flaws.values())
+    if sighting.box is not None and max(sighting.box.width, sighting.box.height) <= TINY:
+        flaws.add("too_small")
+    return [types.Caution(code) for code in get_args(CautionCode) if code in flaws]
+
+
+def covered_face() -> BadInput:
+    return BadInput(
+        "covered_face",
+        "The face is covered, so strangers who cover theirs would be taken for this person. "
+        "Send a photo without a mask, scarf or dark glasses.",
+    )
 
 
 def describe(caution: types.Caution, labels: Mapping[str, Label]) -> Caution:

@@ -70,6 +70,8 @@ class Embedder:
                 if isinstance(result, Embedding):
                     sighting.vectors[name] = result.vector
                     sighting.quality[name] = round(float(result.quality), 3)
+                    if result.flaw:
+                        sighting.flaws[name] = result.flaw
                 else:
                     sighting.missing[name] = result
         return sightings

@@ -61,6 +61,7 @@ class Trail:
         self.spot, self.time = spot, time
         """The last that was linked."""
         self._colours = {spot.face_only: spot.colours}
+        self._height = spot.height
         self._start_at(spot)
 
     def misfit(self, spot: Spot, time: float) -> float:
@@ -81,6 +82,7 @@ class Trail:
     def extend(self, spot: Spot, time: float) -> None:
         memory = COLOUR_MEMORY * self._shared(spot)
         if spot.face_only != self.spot.face_only:
+            self._height = spot.height
             self._start_at(spot)
         else:
             state, variance = self._predict(time)
@@ -108,7 +110,6 @@ class Trail:
         self._state = np.array([centre(spot.box), (0, 0)], np.float64)
         """Place and speed, each as x and y."""
         self._variance = np.diag([JITTER**2, SPEED**2])
-        self._height: float = spot.height
 
     def _predict(self, time: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         gap = time - self.time
