@@ -27,6 +27,11 @@ from tests.cameras.clips import PASSAGES, ROOM, room_frames, save_stream
 from tests.cameras.servers import PASSWORD, Mediamtx
 from tests.servers import Dprime, eventually
 from tests.shared import shared_data
+from workers.ingest import IngestConfig, Limits
+from workers.pipeline.eyes import DetectorEyes
+from workers.pipeline.loading import load_framer
+from workers.video.decoding import Clip
+from workers.video.tracker import Tracker
 
 cli = typer.Typer()
 
@@ -179,17 +184,29 @@ def report_visits(service, cameras, began, start, end):
     print(f"{sum(n in names for n, names in members)} of {len(members)} members' were named.")
     print(f"{wrong} visits were given a wrong name.")
 
-    counted = [visit for _, own in found for visit in own]
-    for title, times in (
-        ("first decision", [(v, first_answer.get(v["track_id"])) for v in counted]),
-        ("name", [(v, naming.get(v["event_id"])) for v in counted if v["identity"]]),
-    ):
-        delays = [at - moment(visit["started_at"]) for visit, at in times if at]
-        middle, high, most = np.percentile(delays, (50, 95, 100))
+    waits, delays = seconds_to_good_view(), defaultdict(list)
+    print("Seconds from first sight to a usable view:", ", ".join(f"{w:.1f}" for w in waits))
+    for number, visit in ((number, visit) for number, own in found for visit in own):
+        answers = {"decision": first_answer.get(visit["track_id"])}
+        answers["name"] = visit["identity"] and naming.get(visit["event_id"])
+        for title, at in answers.items():
+            if at:
+                delays[title].append(at - moment(visit["started_at"]) - waits[number])
+    for title, each in delays.items():
+        middle, high, most = np.percentile(each, (50, 95, 100))
         print(
-            f"From first sight to the {title}: median {middle:.2f} s, "
+            f"From the first usable view to the {title}: median {middle:.2f} s, "
             f"95% within {high:.2f} s, all within {most:.2f} s"
         )
+
+
+def seconds_to_good_view():
+    """In each passage, until the whole person is in the picture."""
+    framer = load_framer(IngestConfig(shared_data("models/pool.toml"), shared_data("models")))
+    tracker, clip = Tracker(DetectorEyes(framer)), Clip(shared_data(ROOM).read_bytes(), Limits())
+    tracks = [track for frame in clip.frames() for track in tracker.step(frame)]
+    assert len(tracks) == len(PASSAGES)
+    return [track.first_good_view - track.started for track in tracks]
 
 
 if __name__ == "__main__":

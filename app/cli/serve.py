@@ -67,8 +67,9 @@ async def _serve(settings: "Settings", listener: socket.socket, cameras: int) ->
         _show_channels(service.pool, service.profiles.warnings)
         _show_gallery(service.mirror.gallery)
         _show_key(settings, await service.keys.create_first())
-        if cameras:
+        if settings.site:
             say(f"Watching {count(cameras, 'camera')} from {settings.site}.")
+        if cameras:
             watcher = Supervisor(
                 settings, _own_address(listener), service.keys.create_for_watcher()
             )

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -44,6 +45,20 @@ def test_lingering_earns_no_more_looks_but_showing_a_face_does(whole_person):
     face = whole_person.framer.face_of(DOLL, SPOT.box)
     looks = linger(track, visit, np.arange(300, 600, 0.2), face)
     assert looks[0] == 300 and len(looks) <= 3
+
+
+def test_the_first_look_waits_a_little_for_the_whole_person():
+    def first_look(whole_from):
+        track = Track(SPOT, 0)
+        visit = OpenVisit("door", track)
+        for time in np.arange(25) / 5:
+            spot = replace(SPOT, whole=time >= whole_from)
+            track.add(View(DOLL, SPOT.box, None, has_body=True), spot, time)
+            if visit.next_look(track, time):
+                return time
+        return None
+
+    assert [first_look(whole_from) for whole_from in (0, 1, 99)] == [0.4, 1.4, 2]
 
 
 def test_someone_who_is_named_is_not_asked_about_again():

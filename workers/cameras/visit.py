@@ -19,11 +19,14 @@ from models.person import VIEWS, Image, Person
 from models.sample import Modality
 from workers.video.track import Track
 
-GATHER = 0.5
-"""Seconds for which views are gathered before a look, unless the first has a clear face."""
+GATHER = 0.3
+"""Seconds from the first good view to the first look, unless it has a clear face."""
+LONGEST_WAIT = 2.0
+"""Seconds for which a good view is waited for. Someone who comes in is at first only a head, and
+that would waste the look with the largest share."""
 CLEAR_FACE = 0.5
 FACES = VIEWS // 2
-BETTER_FACES, MORE_BODIES = 1.6, 4
+BETTER_FACES, MORE_BODIES = 1.6, 3
 """The factors by which the faces' summed quality, or the number of body views, must grow."""
 ENOUGH_BODIES = 20
 """Views, after which the body has shown all that it will."""
@@ -54,12 +57,11 @@ class OpenVisit:
         self.track_id = uuid.uuid4().hex
         self._offset = time.time() - time.monotonic()
         self.started_at = self.seen_at = track.started + self._offset
-        self.first_view_at = (track.first_view or track.started) + self._offset
         self.modality: Modality = "rgb"
         self.answer: Visit | None = None
         """As the service last gave it."""
         self._looked_at = -math.inf
-        self._faces, self._bodies = 0.0, 0
+        self._faces, self._body_rank, self._body_views = 0.0, 0, 0
 
     @property
     def is_named(self) -> bool:
@@ -67,22 +69,25 @@ class OpenVisit:
 
     def next_look(self, track: Track, now: float) -> Look | None:
         self.seen_at = track.trail.time + self._offset
-        if self.is_named or now - self._looked_at < GATHER:
-            return None
         faces = sum(face.quality for face in track.faces[:FACES])
-        if self._looked_at == -math.inf:
-            is_due = faces >= CLEAR_FACE or now + self._offset - self.first_view_at >= GATHER
-        else:
-            more_bodies = MORE_BODIES * self._bodies < min(track.body_views, ENOUGH_BODIES)
-            is_due = more_bodies or faces >= max(BETTER_FACES * self._faces, CLEAR_FACE)
-        if not is_due:
+        if self.is_named or now - self._looked_at < GATHER or not self._is_due(track, faces, now):
             return None
-        self._looked_at, self._faces, self._bodies = now, faces, track.body_views
+        self._looked_at, self._faces = now, faces
+        self._body_rank, self._body_views = track.body_rank, track.body_views
         return Look(track.person(), self.modality, self.seen_at, is_last=False)
 
     def last_look(self, track: Track) -> Look:
         self.seen_at = track.trail.time + self._offset
         return Look(track.person(), self.modality, self.seen_at, is_last=True)
+
+    def _is_due(self, track: Track, faces: float, now: float) -> bool:
+        if faces >= max(BETTER_FACES * self._faces, CLEAR_FACE):
+            return True
+        if self._looked_at == -math.inf:
+            good = track.first_good_view
+            return now >= (track.started + LONGEST_WAIT if good is None else good + GATHER)
+        more_views = 0 < MORE_BODIES * self._body_views <= min(track.body_views, ENOUGH_BODIES)
+        return more_views or track.body_rank > self._body_rank
 
 
 # The service tells a face's crop from a body's by its shape.

@@ -11,7 +11,7 @@ from workers.pipeline.framing import Framer
 from workers.video.colours import colours_of
 from workers.video.frame import Frame
 from workers.video.linking import Spot, is_whole
-from workers.video.track import CERTAIN, View
+from workers.video.track import CERTAIN, USABLE_FACE, View
 
 # The smallest face that a look seeks, as a share of the longer side.
 NEAR_FACE = 0.07
@@ -21,8 +21,6 @@ FAR_FACE = 0.03
 KNOWN_FACE, FACE_MARGIN = 0.35, 0.4
 """Around a face that has been found already."""
 
-CLEAR_FACE = 0.2
-"""The quality from which one view of a face is enough to say that someone is there."""
 CROWDED = 0.2
 """The share of a box that another person's may cover."""
 
@@ -81,4 +79,5 @@ class DetectorEyes:
 
 
 def _score(face: Face) -> float:
-    return CERTAIN if face.quality >= CLEAR_FACE else CERTAIN / 2
+    """One view of a usable face is enough to say that someone is there."""
+    return CERTAIN if face.quality >= USABLE_FACE else CERTAIN / 2

@@ -11,6 +11,7 @@ from workers.video.walk import Walk
 
 BODY_SIDE, PORTRAIT_SIDE = 384, 256
 PORTRAIT_MARGIN = 0.15
+USABLE_FACE = 0.2
 CERTAIN = 0.8
 """What the scores of a track's sure spots must add up to, before it is taken for a person."""
 
@@ -34,16 +35,18 @@ class Track:
         """That it is a person, and not a coat on a hook."""
         self.faces: list[Face] = []
         """The best so far, best first."""
-        self.body_views = 0
-        """How many times the body has been seen, kept or not."""
+        self.body_rank, self.body_views = -1, 0
+        """The best kind of view that the body has had, and how many of that kind."""
         self.first_view: float | None = None
         """When a face or a body was first seen."""
+        self.first_good_view: float | None = None
+        """When a usable face was, or the whole body with nobody in its box."""
         self.box: Box | None = None
         """Of the view that stands for the track in a reply."""
         self.portrait: Image | None = None
         self._merit: tuple[float, ...] = ()
         self._bodies: list[Image] = []
-        self._body_rank, self._ranked_views, self._stride = -1, 0, 1
+        self._stride = 1
 
     @property
     def is_person(self) -> bool:
@@ -55,6 +58,11 @@ class Track:
             return
         if self.first_view is None:
             self.first_view = time
+        is_good = (face and face.quality >= USABLE_FACE) or (
+            view.has_body and whole and not crowded
+        )
+        if is_good and self.first_good_view is None:
+            self.first_good_view = time
         if face and (len(self.faces) < VIEWS or face.quality > self.faces[-1].quality):
             self.faces = sorted([*self.faces, cut_out(face)], key=lambda f: -f.quality)[:VIEWS]
         if view.has_body:
@@ -76,13 +84,12 @@ class Track:
 
     def _add_body(self, view: View, rank: int) -> None:
         """Keeps views of the best rank, spread evenly over a track of a length not yet known."""
-        self.body_views += 1
-        if rank < self._body_rank:
+        if rank < self.body_rank:
             return
-        if rank > self._body_rank:
-            self._bodies, self._body_rank, self._ranked_views, self._stride = [], rank, 0, 1
-        if self._ranked_views % self._stride == 0:
+        if rank > self.body_rank:
+            self._bodies, self.body_rank, self.body_views, self._stride = [], rank, 0, 1
+        if self.body_views % self._stride == 0:
             self._bodies.append(shrink_to(crop(view.image, view.box), BODY_SIDE))
-        self._ranked_views += 1
+        self.body_views += 1
         if len(self._bodies) > 2 * VIEWS:
             self._bodies, self._stride = self._bodies[::2], 2 * self._stride
