@@ -42,7 +42,11 @@ class Framer:
     def find(self, image: Image, framing: Framing, box: Box | None = None) -> list[Person]:
         """Largest first. Only `full` can give none. A picture may lie on its side or its head."""
         people = self._as_it_lies(image, framing, box)
-        if not (turns := self._way_up(image, box or bounds(image), people)):
+        region = box or bounds(image)
+        # A tracker's crops come by the thousand, and a standing person's is the right way up.
+        if framing == "crop" and is_upright(region, FULL_LENGTH) and not people[0].faces:
+            return people
+        if not (turns := self._way_up(image, region, people)):
             return people
         # Bodies, and every rule of composition, need the whole picture upright.
         upright = turned(image, turns)
