@@ -1,5 +1,6 @@
 """Finding faces of any size and any way up, whichever detector is at hand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self, cast
 
@@ -9,7 +10,7 @@ import numpy as np
 from models.alignment import transform
 from models.detectors.covers import is_covered
 from models.detectors.quality import COVERED, face_quality, face_width
-from models.detectors.turns import OTHER_WAYS, turned, turned_box, turned_points, turns_to_upright
+from models.detectors.turns import turned, turned_box, turned_points, turns_to_upright
 from models.geometry import (
     bounds,
     box_between,
@@ -104,7 +105,7 @@ class FaceFinder:
                     return faces[:1]
         return []
 
-    def find_turned(self, image: Image, region: Box) -> list[Face]:
+    def find_turned(self, image: Image, region: Box, ways: Sequence[int]) -> list[Face]:
         """Faces that are sideways or upside down, which an upright scan may pass over."""
         region = intersection(region, bounds(image))
         if min(region.width, region.height) < SMALLEST_FACE:
@@ -115,9 +116,7 @@ class FaceFinder:
         if long < FILLED_SHAPE * short:
             looks.append((_View.roughly(image, region, _close_up_scale(region)), WIDE))
         for view, margin in looks:
-            found = [
-                f for way in OTHER_WAYS for f in self._scan(view, margin, doubtful=True, turns=way)
-            ]
+            found = [f for way in ways for f in self._scan(view, margin, doubtful=True, turns=way)]
             if faces := list(filter(self._is_surely_turned, self._judge(found, region))):
                 return _distinct(faces)
         return []

@@ -1,10 +1,11 @@
 """Finding who is in one picture, with as few and as cheap looks of the detectors as will do."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from models.detectors.faces import CERTAIN, QUICK_FACE, FaceFinder, head_region
 from models.detectors.lazy import LazyPersonDetector
-from models.detectors.turns import turned, turned_box
+from models.detectors.turns import OTHER_WAYS, turned, turned_box
 from models.geometry import bounds, crop, expanded, intersection, share_inside, shrink_to
 from models.person import Face, Image, Person
 from models.sample import Box, Framing
@@ -43,10 +44,9 @@ class Framer:
         """Largest first. Only `full` can give none. A picture may lie on its side or its head."""
         people = self._as_it_lies(image, framing, box)
         region = box or bounds(image)
-        # A tracker's crops come by the thousand, and a standing person's is the right way up.
-        if framing == "crop" and is_upright(region, FULL_LENGTH) and not people[0].faces:
-            return people
-        if not (turns := self._way_up(image, region, people)):
+        # A tracker's crops come by the thousand, and a tall one cannot be lying on its side.
+        is_standing = framing == "crop" and is_upright(region, FULL_LENGTH)
+        if not (turns := self._way_up(image, region, people, (2,) if is_standing else OTHER_WAYS)):
             return people
         # Bodies, and every rule of composition, need the whole picture upright.
         upright = turned(image, turns)
@@ -75,10 +75,10 @@ class Framer:
             return [self._one_person(image, whole)]
         return self._decide(image)
 
-    def _way_up(self, image: Image, region: Box, people: list[Person]) -> int:
+    def _way_up(self, image: Image, region: Box, people: list[Person], ways: Sequence[int]) -> int:
         faces = [face for person in people for face in person.faces]
         if self.faces and all(face.score < CERTAIN for face in faces):
-            found = self.faces.find_turned(image, expanded(region, BOX_MARGIN))
+            found = self.faces.find_turned(image, expanded(region, BOX_MARGIN), ways)
             found = [f for f in found if share_inside(f.box, region) >= composition.FACE_INSIDE]
             faces = found + [face for face in faces if is_new(face, found)]
         return composition.way_up(faces, [person.box for person in people if person.bodies])
