@@ -145,6 +145,13 @@ def test_a_doubtful_thing_is_nobody_until_it_moves(embedder, looks):
     assert [shirts(track.person()) for track in follow(embedder, passer_by)] == [{1}]
 
 
+def test_changes_of_light_do_not_make_it_somebody(embedder, looks):
+    embedder.framer.people.get().score = 0.5
+    lit = street((RED, 160, 1))
+    dim = (lit * 0.75).astype(np.uint8)
+    assert follow(embedder, ([lit] * 10 + [dim] * 10) * 3) == [] and len(looks) > 3
+
+
 def test_only_the_zone_is_watched(embedder, looks):
     right = Zone([(0.6, 0), (1, 0), (1, 1), (0.6, 1)])
     outside = [street((RED, 40 + 3 * n, n)) for n in range(20)]

@@ -93,7 +93,12 @@ class Watcher:
         try:
             self._service.report(reports)
         except DprimeError as error:
-            self._say(None, f"Visits wait for the service. {error.detail}", logging.WARNING)
+            # The service keeps the tracks of a camera that it has no room to list.
+            is_stored = error.code == "too_many_cameras"
+            if is_stored:
+                self._courier.reported(reports)
+            words = error.detail if is_stored else f"Visits wait for the service. {error.detail}"
+            self._say(None, words, logging.WARNING)
         else:
             self._courier.reported(reports)
             if self._said.pop(None, None):

@@ -31,7 +31,7 @@ class Track:
         self.trail = Trail(spot, time)
         self.walk = Walk()
         self.started = time
-        self.evidence = 0.0
+        self._evidence = 0.0
         """That it is a person, and not a coat on a hook."""
         self.faces: list[Face] = []
         """The best so far, best first."""
@@ -50,7 +50,16 @@ class Track:
 
     @property
     def is_person(self) -> bool:
-        return self.evidence >= CERTAIN
+        return self._evidence >= CERTAIN
+
+    def weigh(self, spot: Spot, moved: bool, time: float) -> None:
+        """A thing that is taken for a person once is so again, so only moving boxes add up."""
+        if self.is_person:
+            return
+        if spot.score >= CERTAIN or (spot.sure and moved and not spot.crowded):
+            self._evidence += spot.score
+        elif not moved:
+            self._evidence, self.started = 0.0, time
 
     def add(self, view: View, spot: Spot, time: float) -> None:
         face, whole, crowded = view.face, spot.whole, spot.crowded

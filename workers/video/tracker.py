@@ -51,6 +51,7 @@ class Tracker:
         self._size = (0, 0)
         self._glanced: Glance | None = None
         self._looked: Glance | None = None
+        self._zone_mask: Glance | None = None
         self._glanced_at = self._looked_at = -math.inf
 
     @property
@@ -108,8 +109,10 @@ class Tracker:
         """Nothing has moved, so everyone is where they were."""
         held = {track: track.trail.spot for track, misses in self._misses.items() if not misses}
         self._add_silhouettes([frame], held)
+        self._misses = dict.fromkeys(held, 0)
         for track, spot in held.items():
             track.trail.extend(spot, frame.time)
+            track.weigh(spot, False, frame.time)
 
     def _look(self, frame: Frame, change: Change) -> list[Track]:
         self.looks += 1
@@ -122,10 +125,7 @@ class Tracker:
 
         for track, spot in found.items():
             track.trail.extend(spot, frame.time)
-            # A thing that is taken for a person once is taken for one again, until it moves.
-            moved = not spot.crowded and change.moved(_in_glance(spot.box, frame))
-            if spot.sure and (moved or spot.score > track.evidence):
-                track.evidence = track.evidence + spot.score if moved else spot.score
+            track.weigh(spot, change.moved(_in_glance(spot.box, frame)), frame.time)
             if spot.sure and track.is_person:
                 view = self._eyes.view(frame, spot, [s for s in everyone if s is not spot])
                 track.add(view, spot, frame.time)
