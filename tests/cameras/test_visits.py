@@ -58,7 +58,7 @@ def test_the_first_look_waits_a_little_for_the_whole_person():
                 return time
         return None
 
-    assert [first_look(whole_from) for whole_from in (0, 1, 99)] == [0.4, 1.4, 2]
+    assert [first_look(whole_from) for whole_from in (0, 1, 99)] == [0.2, 1.2, 2]
 
 
 def test_someone_who_is_named_is_not_asked_about_again():

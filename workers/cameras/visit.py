@@ -19,8 +19,9 @@ from models.person import VIEWS, Image, Person
 from models.sample import Modality
 from workers.video.track import Track
 
-GATHER = 0.3
-"""Seconds from the first good view to the first look, unless it has a clear face."""
+GATHER = 0.15
+"""Seconds from the first good view to the first look, unless it has a clear face. It lets one more
+view in. No two looks are closer."""
 LONGEST_WAIT = 2.0
 """Seconds for which a good view is waited for. Someone who comes in is at first only a head, and
 that would waste the look with the largest share."""
