@@ -1,17 +1,29 @@
 """Each CUDA path against its CPU twin. STFER through torch is with its other tests."""
 
+from dataclasses import replace
+from itertools import islice
+
 import av
 import numpy as np
 import pytest
+import torch
 
+from app.evaluation.datasets import read_dataset
 from app.gallery import build, live
 from app.gallery.index import AppendOnlyStore, new_store
+from app.training.gait import GaitTrainer, load_walks
+from app.training.gait_recipe import GaitRecipe
+from app.training.stfer import StferTrainer
+from app.training.stfer_data import hold_out
 from models.detectors.lazy import DETR
 from models.devices import uses_cuda
 from models.geometry import iou
 from models.sample import Sample
+from models.stfer.weights import read_pretrained
 from models.weights import find_snapshot
 from tests.gallery.world import World, who
+from tests.models.gait.walkers import write_walks
+from tests.models.stfer.builders import QUICK, SIZE, people_folder, tiny_vit
 from tests.shared import shared_data
 from tests.workers.builders import encode, photo
 from workers.ingest import IngestConfig
@@ -71,3 +83,24 @@ def test_a_gallery_on_the_gpu_decides_as_exhaustive_scoring_does(method, monkeyp
     assert [who(d) for d in quick] == [who(d) for d in full]
     assert who(quick[0]) == 5000 and who(quick[1]) != 0
     assert len(gallery.identify(queries[:1], top_k=100)[0].candidates) == 100
+
+
+@needs("torch")
+def test_stfer_learns_in_mixed_precision_and_resumes(tmp_path):
+    training, held_out = hold_out(read_dataset(people_folder(tmp_path / "people", 40)), 0.3, seed=0)
+    start = read_pretrained(tiny_vit(tmp_path / "vit"), SIZE)
+    recipe = replace(QUICK, steps=80, people=8, learning_rate=3e-4, triplet=1)
+    first, second = (StferTrainer(start, training, recipe, torch.device("cuda")) for _ in range(2))
+    before = first.validate(held_out, {})
+    list(islice(first.train({}), 70))
+    first.save(tmp_path)
+    second.resume(tmp_path)
+    assert len(list(second.train({}))) == 10
+    assert second.validate(held_out, {}).mean_ap > before.mean_ap + 0.2
+
+
+@needs("torch")
+def test_the_gait_network_learns(tmp_path):
+    walks = load_walks(read_dataset(write_walks(tmp_path, range(4), walks=3)))
+    losses = list(GaitTrainer(walks, GaitRecipe(steps=40, walks=3), "cuda").train())
+    assert sum(losses[-5:]) < 0.6 * sum(losses[:5])
