@@ -61,7 +61,8 @@ def next_named_visit(site, name="door"):
 
 
 def test_a_member_is_named_before_their_visit_ends(site):
-    eventually(lambda: camera(site)["state"] == "live", 60, 0.2)
+    # The watcher may join the stream as the first passage is about to end.
+    eventually(lambda: any(visit["ended_at"] for visit in visits(site)), 60, 0.2)
     named, ended = {}, None
     with site.service.client.stream("GET", "/visits/stream?camera=door") as stream:
         for count, line in enumerate(stream.iter_lines()):
@@ -79,7 +80,8 @@ def test_a_member_is_named_before_their_visit_ends(site):
     assert first["identified_at"] < ended["ended_at"]
     shown = camera(site)
     assert (shown["width"], shown["height"], shown["modality"]) == (768, 432, "rgb")
-    assert shown["fps"] > 0 and shown["last_visit"] is not None
+    assert shown["state"] in ("live", "overloaded") and shown["fps"] > 0
+    assert shown["last_visit"] is not None
 
 
 def test_a_killed_server_is_found_again_with_another_size(site):
