@@ -1,4 +1,4 @@
-"""Files as recorders write them, made on the spot. Each frame shows its own number."""
+"""Files as recorders write them, made on the spot and read back. Each frame shows its number."""
 
 import io
 import struct
@@ -8,7 +8,11 @@ import av
 import numpy as np
 import PIL.Image
 
+from models.sample import Sample
 from tests.workers.builders import encode
+from workers.ingest import Limits
+from workers.pipeline.kinds import is_clip
+from workers.video.decoding import Clip
 
 BITS = 8
 PIXEL_FORMATS = {"mjpeg": "yuvj420p", "msvideo1": "rgb555le", "huffyuv": "yuv422p"}
@@ -94,3 +98,20 @@ def sound(kind="mp4"):
         silence.sample_rate = 8000
         container.mux([*stream.encode(silence), *stream.encode()])
     return file.getvalue()
+
+
+def read(data, **limits):
+    assert is_clip(Sample((data,)))
+    return list(Clip(data, Limits(**limits)).frames())
+
+
+def numbers(data):
+    return [number_of(frame) for frame in read(data)]
+
+
+def times(data):
+    return [round(frame.time, 2) for frame in read(data)]
+
+
+def tenths(count):
+    return [n / 10 for n in range(count)]

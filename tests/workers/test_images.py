@@ -137,6 +137,28 @@ def test_a_truncated_file_is_refused(embedder, kind, kept):
         embedder.embed(Sample((data[: int(len(data) * kept)],)))
 
 
+GRAIN = PIL.Image.fromarray(np.random.default_rng(0).integers(0, 255, (480, 320, 3), np.uint8))
+JPEG_FORMS = {
+    "baseline": lambda: encode(GRAIN, "JPEG"),
+    "progressive": lambda: encode(GRAIN, "JPEG", progressive=True),
+    "restarts": lambda: encode(GRAIN, "JPEG", restart_marker_rows=1),
+    "grey": lambda: encode(GRAIN.convert("L"), "JPEG"),
+    "CMYK": lambda: encode(GRAIN.convert("CMYK"), "JPEG"),
+}
+
+
+@pytest.mark.parametrize("name", JPEG_FORMS)
+def test_a_jpeg_may_lack_its_last_bytes_but_not_much_of_its_picture(name):
+    data = JPEG_FORMS[name]()
+    whole = decode_image(data, Limits()).pixels
+    for lost in (1, 2, 300):
+        assert np.array_equal(decode_image(data[:-lost], Limits()).pixels[:440], whole[:440])
+    for kept in (0.1, 0.5):
+        with pytest.raises(BadInput) as caught:
+            decode_image(data[: int(kept * len(data))], Limits())
+        assert caught.value.code == "damaged_image"
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "HEIF", "AVIF", "GIF"])
 def test_damaged_bytes_give_a_picture_or_a_refusal(kind):

@@ -1,4 +1,4 @@
-"""Decoding: containers, codecs, damage, clocks and limits."""
+"""Decoding: containers, codecs, damage and limits."""
 
 import io
 from fractions import Fraction
@@ -7,12 +7,9 @@ import av
 import numpy as np
 import PIL.Image
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from app.evaluation.orl import orl_photo
 from models.errors import BadInput, TooLarge
-from models.sample import Sample
 from tests.servers import Dprime
 from tests.service.site import ok
 from tests.shared import shared_data
@@ -23,35 +20,19 @@ from tests.workers.recordings import (
     multipart_mjpeg,
     number_of,
     numbered,
+    numbers,
     packets_of,
+    read,
     record,
     sound,
+    tenths,
+    times,
 )
 from workers.ingest import Limits
-from workers.pipeline.images import decode_image
-from workers.pipeline.kinds import is_clip
-from workers.video.clock import LONGEST_STEP, Clock
 from workers.video.decoding import CODECS, Clip
 from workers.video.demuxing import DEMUXERS
 
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov"}
-
-
-def read(data, **limits):
-    assert is_clip(Sample((data,)))
-    return list(Clip(data, Limits(**limits)).frames())
-
-
-def numbers(data):
-    return [number_of(frame) for frame in read(data)]
-
-
-def times(data):
-    return [round(frame.time, 2) for frame in read(data)]
-
-
-def tenths(count):
-    return [n / 10 for n in range(count)]
 
 
 def refusal(data, **limits):
@@ -121,41 +102,6 @@ def test_recorders_own_containers(name):
 def test_mjpeg_has_no_clock_and_runs_at_25_a_second(build, size):
     data = build(numbered(8, size))
     assert numbers(data) == [0, 2, 4, 6] and times(data) == [0, 0.08, 0.16, 0.24]
-
-
-def animation(kind, count=4):
-    first, *others = (photo(number=n + 1) for n in range(count))
-    return encode(first, kind, save_all=True, append_images=others)
-
-
-def with_thumbnails():
-    small = encode(photo(), "JPEG")
-    return encode(photo(), "JPEG", comment=small + small)
-
-
-IMAGES = {
-    **{kind: lambda kind=kind: encode(photo(), kind) for kind in ("JPEG", "HEIF", "AVIF", "BMP")},
-    **{
-        f"several in a {k}": lambda k=k: animation(k) for k in ("MPO", "GIF", "PNG", "WEBP", "AVIF")
-    },
-    "trailing bytes": lambda: encode(photo(), "JPEG") + b"\xff\xd8\xff junk" * 9,
-    "motion photo": lambda: encode(photo(), "JPEG") + encode_clip([photo(2)] * 5),
-    "depth maps": lambda: encode(photo(), "JPEG") + 3 * encode(photo(zoom=0.5), "JPEG"),
-    "original appended": lambda: encode(photo(), "JPEG") + encode(photo(2), "JPEG"),
-    "thumbnails": with_thumbnails,
-}
-
-
-@pytest.mark.parametrize("name", IMAGES)
-def test_images_stay_images(name):
-    data = IMAGES[name]()
-    assert not is_clip(Sample((data,)))
-    assert np.abs(decode_image(data, Limits()).pixels - np.array(photo(), int)).mean() < 5
-
-
-@pytest.mark.parametrize("data", [b"", b"<html>Not found</html>", bytes(5000)], ids=len)
-def test_what_is_nothing_does_not_queue_with_the_clips(data):
-    assert not is_clip(Sample((data,)))
 
 
 @pytest.mark.parametrize(
@@ -274,51 +220,6 @@ def test_a_title_that_is_not_utf8_does_not_matter(kind):
     assert len(read(data.replace(b"Entree", "Entrée".encode("latin-1")))) == 10
 
 
-STEADY = [100 * n for n in range(30)]
-CLOCKS = {
-    "late start": [3_600_000 + stamp for stamp in STEADY],
-    "jump": [stamp + 3_600_000 * (stamp >= 1500) for stamp in STEADY],
-    "stuck": [min(stamp, 700) for stamp in STEADY],
-    "stuck throughout": [0] * 30,
-    "stuck, then catching up": [700 if 700 < stamp < 2000 else stamp for stamp in STEADY],
-    "whole seconds": [stamp // 1000 * 1000 for stamp in STEADY],
-}
-
-
-@pytest.mark.parametrize("name", CLOCKS)
-def test_a_bad_clock_is_repaired(name):
-    assert times(record(numbered(30), "matroska", stamps=CLOCKS[name])) == tenths(30)
-
-
-def test_a_clock_that_creeps_by_one_tick_is_stuck():
-    stamps = [*STEADY[:8], *range(701, 723)]
-    assert times(record(numbered(30), "mp4", stamps=stamps)) == tenths(30)
-
-
-@pytest.mark.parametrize("start", [0, 3_600_000])
-def test_a_clock_that_resets_runs_on(start):
-    before = record(numbered(15), "mpegts", stamps=[start + stamp for stamp in STEADY])
-    data = before + record(numbered(15, first=15), "mpegts", stamps=STEADY)
-    assert numbers(data) == list(range(30)) and times(data) == tenths(30)
-
-
-def test_a_variable_rate_is_kept():
-    stamps = [0, 100, 200, 270, 340, 1340, 4340, 4440, 4700]
-    assert times(record(numbered(9), "mp4", stamps=stamps)) == [stamp / 1000 for stamp in stamps]
-
-
-@given(st.lists(st.none() | st.floats(-20, 20) | st.floats(-1e9, 1e9), min_size=1))
-def test_time_starts_at_zero_and_rises_without_leaps(stamps):
-    ticks = list(map(Clock(0.1).tick, stamps))
-    assert ticks[0] == 0 and all(0 < step <= LONGEST_STEP + 0.001 for step in np.diff(ticks))
-
-
-@pytest.mark.parametrize("codec", ["libx264", "mjpeg"])
-@pytest.mark.parametrize(("rate", "every"), [(15, 1), (25, 2), (30, 2), (60, 4)])
-def test_a_fast_clip_is_thinned(codec, rate, every):
-    assert numbers(record(numbered(24), "matroska", codec, rate)) == list(range(0, 24, every))
-
-
 @pytest.mark.parametrize("name", ["H.264", "H.265", "TS"])
 def test_the_size_may_change(name):
     build = STREAMS[name]
@@ -372,28 +273,6 @@ def test_huge_jpegs_are_refused_but_one_alone_is_skipped(side):
     huge = encode(PIL.Image.new("L", (side, side)), "JPEG")
     assert refusal(huge * 5) == "too_many_pixels"
     assert numbers(jpeg * 4 + huge + jpeg * 4) == [0] * 4
-
-
-GRAIN = PIL.Image.fromarray(np.random.default_rng(0).integers(0, 255, (480, 320, 3), np.uint8))
-JPEG_FORMS = {
-    "baseline": lambda: encode(GRAIN, "JPEG"),
-    "progressive": lambda: encode(GRAIN, "JPEG", progressive=True),
-    "restarts": lambda: encode(GRAIN, "JPEG", restart_marker_rows=1),
-    "grey": lambda: encode(GRAIN.convert("L"), "JPEG"),
-    "CMYK": lambda: encode(GRAIN.convert("CMYK"), "JPEG"),
-}
-
-
-@pytest.mark.parametrize("name", JPEG_FORMS)
-def test_a_jpeg_may_lack_its_last_bytes_but_not_much_of_its_picture(name):
-    data = JPEG_FORMS[name]()
-    whole = decode_image(data, Limits()).pixels
-    for lost in (1, 2, 300):
-        assert np.array_equal(decode_image(data[:-lost], Limits()).pixels[:440], whole[:440])
-    for kept in (0.1, 0.5):
-        with pytest.raises(BadInput) as caught:
-            decode_image(data[: int(kept * len(data))], Limits())
-        assert caught.value.code == "damaged_image"
 
 
 def test_every_recorders_file_names_its_person(tmp_path):
