@@ -23,6 +23,7 @@ from app.evaluation.samples import Labelled, Split
 from app.evaluation.site import Site
 from app.gallery.types import Policy
 from app.training.embed import PackBuilder
+from models.backbones.sface import FLOOR, FLOOR_RISE
 from models.curve import find_curve
 from workers.ingest import IngestConfig
 from workers.pipeline.embedder import Embedder
@@ -89,8 +90,8 @@ def faces(
     pack: Path,
     people: list[int] = [5, 20, 150, 800],  # noqa: B006
     target: list[float] = [0.01, 0.001],  # noqa: B006
-    floor: float = 0.363,
-    floor_rise: float = 0.03,
+    floor: float = FLOOR,
+    floor_rise: float = FLOOR_RISE,
     curve: str | None = None,
 ) -> None:
     """A pack with one channel, beside plain cosine."""

@@ -31,6 +31,7 @@ from app.settings import Settings
 from app.store import bulk, channels
 from app.store.database import Database
 from app.store.records import ExemplarRecord, IdentityRecord, new_id
+from models.backbones.sface import FLOOR, FLOOR_RISE
 from models.curve import shipped_curve
 from models.sample import Sighting
 from tests.service.site import StagedIngest, pool_of
@@ -38,7 +39,7 @@ from tests.service.site import StagedIngest, pool_of
 MEMBER_LOOKS = 6
 """As many as a watcher sends."""
 
-SFACE = {"kind": "face", "curve": shipped_curve("sface"), "floor": 0.363, "floor_rise": 0.03}
+SFACE = {"kind": "face", "curve": shipped_curve("sface"), "floor": FLOOR, "floor_rise": FLOOR_RISE}
 
 Pool = Mapping[str, Mapping[str, object]]
 

@@ -20,6 +20,7 @@ from app.connection import Client
 from app.evaluation.pack import load_pack
 from app.evaluation.samples import Labelled, Split
 from benchmarks.over_http import BATCH, bodies
+from models.backbones.sface import FLOOR, FLOOR_RISE
 
 
 def identify_all(client: Client, queries: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -58,7 +59,7 @@ def crafted(split: Split, count: int) -> Iterator[dict[str, Any]]:
         yield sighting | {"embeddings": sighting["embeddings"] | {"body": noise}}
 
 
-def main(pack: Path, floor: float = 0.363, floor_rise: float = 0.03, attack: int = 0) -> None:
+def main(pack: Path, floor: float = FLOOR, floor_rise: float = FLOOR_RISE, attack: int = 0) -> None:
     split = Split.of(load_pack(pack))
     pool: dict[str, dict[str, Any]] = {c.name: {"dim": c.dim} for c in split.gallery.channels}
     pool["face"] |= {"floor": floor, "floor_rise": floor_rise}

@@ -19,6 +19,7 @@ from models.weights import find_file, fingerprint
 REPO = "opencv/face_recognition_sface"
 FILE = "face_recognition_sface_2021dec.onnx"
 SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
+FLOOR, FLOOR_RISE = 0.363, 0.03
 BLANK = np.zeros((TEMPLATE_SIDE, TEMPLATE_SIDE, 3), np.uint8)
 
 
@@ -38,7 +39,7 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     # Other networks are published for the same interface.
     curve = shipped if (shipped := shipped_curve("sface")).dim == dim else None
     channel = Channel(
-        spec.name, dim, "sface", mark, floor=0.363, floor_rise=0.03, kind="face", curve=curve
+        spec.name, dim, "sface", mark, floor=FLOOR, floor_rise=FLOOR_RISE, kind="face", curve=curve
     )
     return Backbone(channel, partial(embed_faces, encode))
 
