@@ -74,7 +74,8 @@ def recipe(channels: Sequence[Channel], policy: Policy) -> str:
     kept = ("name", "dim", "fingerprint", "supporting", "floor", "floor_rise", "max_age", "shows")
     pool = [
         [*(getattr(channel, key) for key in kept), channel.curve and astuple(channel.curve)]
-        + [channel.stranger_cosine] * (channel.stranger_cosine is not None)
+        # Left out when unset, so that a stored epoch of such a channel still fits.
+        + ([] if channel.stranger_cosine is None else [channel.stranger_cosine])
         for channel in channels
     ]
     return json.dumps([policy.method, policy.target_fpir, pool], default=float)

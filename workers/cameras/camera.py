@@ -76,11 +76,11 @@ class Camera:
             new - old for new, old in zip(now, self._history[0], strict=True)
         )
         state, problem = self._state(now.time, dropped / max(received, 1))
+        problems = filter(None, (problem, self._courier.refusals.get(self.name)))
         return CameraReport(
             name=self.name,
             state=state,
-            problem=" ".join(filter(None, (problem, self._courier.refusals.get(self.name))))
-            or None,
+            problem=" ".join(problems) or None,
             fps=round(received / max(seconds, 1), 1) if self.feed.connected_at else 0,
             looks_per_second=round(looks / max(seconds, 1), 1),
             frames=now.received,
@@ -111,7 +111,7 @@ class Camera:
 
     def _update_visits(self, now: float) -> None:
         for track in self._tracker.tracks:
-            if track.first_view is None:
+            if track.box is None:
                 continue
             if track not in self._visits:
                 self._visits[track] = OpenVisit(self.name, track)

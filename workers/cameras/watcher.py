@@ -93,16 +93,15 @@ class Watcher:
         try:
             self._service.report(reports)
         except DprimeError as error:
+            if error.code != "too_many_cameras":
+                self._say(None, f"Visits wait for the service. {error.detail}", logging.WARNING)
+                return
             # The service keeps the tracks of a camera that it has no room to list.
-            is_stored = error.code == "too_many_cameras"
-            if is_stored:
-                self._courier.reported(reports)
-            words = error.detail if is_stored else f"Visits wait for the service. {error.detail}"
-            self._say(None, words, logging.WARNING)
+            self._say(None, error.detail, logging.WARNING)
         else:
-            self._courier.reported(reports)
             if self._said.pop(None, None):
                 log.info("The service answers again.")
+        self._courier.reported(reports)
 
     def _say(self, topic: str | None, words: str, level: int) -> None:
         """Only what has changed."""

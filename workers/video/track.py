@@ -37,12 +37,10 @@ class Track:
         """The best so far, best first."""
         self.body_rank, self.body_views = -1, 0
         """The best kind of view that the body has had, and how many of that kind."""
-        self.first_view: float | None = None
-        """When a face or a body was first seen."""
         self.first_good_view: float | None = None
-        """When a usable face was, or the whole body with nobody in its box."""
+        """When a usable face was first seen, or the whole body with nobody in its box."""
         self.box: Box | None = None
-        """Of the view that stands for the track in a reply."""
+        """Of the view that stands for the track in a reply. None until it has a view."""
         self.portrait: Image | None = None
         self._merit: tuple[float, ...] = ()
         self._bodies: list[Image] = []
@@ -65,12 +63,9 @@ class Track:
         face, whole, crowded = view.face, spot.whole, spot.crowded
         if face is None and not view.has_body:
             return
-        if self.first_view is None:
-            self.first_view = time
-        is_good = (face and face.quality >= USABLE_FACE) or (
-            view.has_body and whole and not crowded
-        )
-        if is_good and self.first_good_view is None:
+        good_face = face is not None and face.quality >= USABLE_FACE
+        good_body = view.has_body and whole and not crowded
+        if (good_face or good_body) and self.first_good_view is None:
             self.first_good_view = time
         if face and (len(self.faces) < VIEWS or face.quality > self.faces[-1].quality):
             self.faces = sorted([*self.faces, cut_out(face)], key=lambda f: -f.quality)[:VIEWS]

@@ -45,7 +45,6 @@ class Tracker:
     def _forget(self) -> None:
         self._misses: dict[Track, int] = {}
         """Every track, with the number of looks since it was seen."""
-        self._is_busy = False
         self._between: list[Frame] = []
         self._background: Background | None = None
         self._size = (0, 0)
@@ -61,7 +60,7 @@ class Tracker:
 
     def pass_over(self, frame: Frame) -> None:
         """Take a frame for its silhouettes alone."""
-        if self._is_busy:
+        if self.tracks:
             self._between.append(frame)
 
     def step(self, frame: Frame) -> list[Track]:
@@ -80,7 +79,6 @@ class Tracker:
             self._hold(frame)
         self._glanced, self._glanced_at, self._size = frame.glance, frame.time, frame.size
         self._between = []
-        self._is_busy = bool(self.tracks)
         return ended
 
     def finish(self) -> list[Track]:
@@ -94,7 +92,7 @@ class Tracker:
             return False
         if frame.size != self._size or frame.time - self._glanced_at > LONGEST_GAP:
             return True
-        return self._is_busy and is_cut(self._glanced, frame.glance)
+        return bool(self.tracks) and is_cut(self._glanced, frame.glance)
 
     def _is_worth_a_look(self, frame: Frame, change: Change) -> bool:
         if self._background is None or any(self._misses[track] for track in self.tracks):
