@@ -73,7 +73,7 @@ class Service:
         writer = Writer(database, mirror, epochs, buffer, self.doorbell.ring)
         admissions = Admissions(named, settings.max_admitted, settings.track_seconds)
         self.sweeper = Sweeper(
-            database, writer, buffer, admissions, settings.event_days * DAY, settings.log_length
+            database, writer, admissions, settings.event_days * DAY, settings.log_length
         )
 
         reader = SampleReader(ingest, named, metrics, settings)
@@ -86,7 +86,7 @@ class Service:
         self.calibrator = Calibrator(
             ready, reader, database, mirror, writer, epochs, settings.max_non_members
         )
-        self.people = People(writer, buffer, settings.max_admitted)
+        self.people = People(writer, settings.max_admitted)
         self.browser = Browser(database, mirror, writer, buffer)
         self.verdicts = Verdicts(writer, metrics, settings)
         self.events = Events(database, buffer, settings.poll_seconds)

@@ -70,6 +70,9 @@ class Settings(BaseSettings):
 
     # Limits on requests
     max_body_mb: PositiveFloat = 64
+    max_in_flight_mb: PositiveFloat = 128
+    max_connections: PositiveInt = 1_000
+    client_timeout: PositiveFloat = 30
     max_pixels: PositiveInt = Limits().pixels
     max_frames: PositiveInt = Limits().frames
     max_clip_seconds: PositiveFloat = Limits().clip_seconds

@@ -13,6 +13,7 @@ from app.api.problems import handle_problems
 from app.api.routes import (
     cameras,
     enrichment,
+    enrolment,
     events,
     health,
     identify,
@@ -46,6 +47,7 @@ def create_app(service: Service) -> FastAPI:
     for routes in (
         identify,
         cameras,
+        enrolment,
         identities,
         enrichment,
         profiles,

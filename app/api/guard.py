@@ -19,7 +19,7 @@ Roles = tuple[Role, ...]
 
 ADMINS: Roles = ("admin",)
 OPERATORS: Roles = ("operator", *ADMINS)
-CAMERAS: Roles = ("camera", *OPERATORS)
+CAMERAS: Roles = ("device", "camera", *OPERATORS)
 MONITORS: Roles = ("monitor", *ADMINS)
 ANY_KEY: Roles = ("monitor", *CAMERAS)
 PUBLIC: Roles = ()
@@ -35,6 +35,10 @@ class Caller:
     service: Service
     key: KeyRecord
 
+    def require_key(self) -> None:
+        """For after any wait, in which the key may have been revoked."""
+        self.service.keys.require(self.key.digest)
+
 
 class Guard:
     def __init__(self, keys: Keys, readiness: Readiness, rate: float) -> None:
@@ -46,11 +50,7 @@ class Guard:
         scheme, _, secret = authorization.strip().partition(" ")
         if scheme.lower() != "bearer" or not secret:
             raise Refusal(401, "missing_key", "Send a key, as `Authorization: Bearer KEY`.")
-        key = self._keys.find(digest_key(secret.strip()))
-        if key is None:
-            raise Refusal(
-                401, "invalid_key", "This key is unknown or revoked. Ask an admin for one."
-            )
+        key = self._keys.require(digest_key(secret.strip()))
         if key.role not in roles:
             raise Refusal(
                 403,
@@ -87,8 +87,11 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             key = request.app.state.guard.admit(request.headers.get("authorization", ""), roles)
-            request.scope["caller"] = Caller(request.app.state.service, key)
-            return await handle(request)
+            call = request.scope["caller"] = Caller(request.app.state.service, key)
+            response = await handle(request)
+            if request.method == "GET":  # A change checks its key in its own transaction.
+                call.require_key()
+            return response
 
         return handle if roles == PUBLIC else guarded
 

@@ -207,6 +207,13 @@ class VerdictIn(Input):
 class KeyIn(Input):
     name: Name
     role: Role
+    camera: Name | None = Field(None, description="For a `device`: the one camera it may name.")
+
+    @model_validator(mode="after")
+    def _ties_only_a_device(self) -> Self:
+        if self.camera is not None and self.role != "device":
+            raise ValueError("Expected the role `device` beside camera")
+        return self
 
 
 def _json_field(value: Any) -> Any:

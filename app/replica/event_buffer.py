@@ -20,6 +20,8 @@ class EventBuffer:
         self._group: list[EventRecord] = []
         """Being written. It is kept as it is until the database has confirmed it."""
         self._flushing = asyncio.Lock()
+        self.stored = asyncio.Event()
+        """Set when this replica has stored events."""
         self._flushed = asyncio.Event()
         self._thread = Threads("events")
 

@@ -30,6 +30,7 @@ class _Update:
     changed: dict[log.Topic, set[str]]
     exemplars: list[Exemplar] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
+    expiries: dict[str, float] = field(default_factory=dict)
     keys: list[KeyRecord] | None = None
     non_members: list[Sighting] | None = None
     denials: list[Denial] | None = None
@@ -43,6 +44,8 @@ class Mirror:
         self, database: Database, pool: Pool, policy: Policy, metrics: Metrics, timeout: float
     ) -> None:
         self.labels: dict[str, Label] = {}
+        self.expiries: dict[str, float] = {}
+        """When each person who has such a date is to be erased."""
         self.keys: dict[str, KeyRecord] = {}
         """By digest."""
         self.position = -1
@@ -51,6 +54,8 @@ class Mirror:
         self.epoch_is_stored = False
         self.fault: Unavailable | None = None
         """Why the last attempt to follow the log failed."""
+        self.is_broken = False
+        """A change may be half applied, so only loading everything afresh can be trusted."""
         self.pool = pool
         self._database, self._policy = database, policy
         self._metrics, self._timeout = metrics, timeout
@@ -60,6 +65,7 @@ class Mirror:
         """The newest stored epoch, until its installation begins."""
         self._current_at = time.monotonic()
         self._asked_at: float | None = None
+        self._trying_since: float | None = None
         self._follower = Threads("follow")
         # Installing a large epoch is slow, and erasures and revocations must not wait for it.
         self._installer = Threads("install")
@@ -71,10 +77,9 @@ class Mirror:
         return time.monotonic() - self._current_at
 
     @property
-    def silence(self) -> float:
-        """Seconds for which the database has left this replica unanswered."""
-        asked_at = self._asked_at
-        return 0.0 if asked_at is None else time.monotonic() - asked_at
+    def behind(self) -> float:
+        """Seconds for which this replica has tried to catch up, and has not yet."""
+        return _seconds_since(self._trying_since)
 
     @property
     def is_installing(self) -> bool:
@@ -86,7 +91,7 @@ class Mirror:
         try:
             # Loading a gallery may take as long as it needs. Only the database has a deadline.
             while not (await asyncio.wait([done], timeout=0.5))[0]:
-                if self.silence > self._timeout:
+                if _seconds_since(self._asked_at) > self._timeout:
                     raise unavailable()
             done.result()
         finally:
@@ -105,15 +110,19 @@ class Mirror:
 
     def _catch_up(self) -> None:
         started = time.monotonic()
-        if self._asked_at is None:
-            self._asked_at = started
+        self._asked_at = self._asked_at or started
+        self._trying_since = self._trying_since or started
         try:
             self._follow()
         except Unavailable as error:
             self.fault = error
             self._asked_at = self._asked_at or started
             raise
-        self.fault, self._current_at = None, started
+        except Exception:
+            self.is_broken = True
+            raise
+        self.fault, self.is_broken = None, False
+        self._trying_since, self._current_at = None, started
         self.staleness = self.gallery.staleness()
 
     def _follow(self) -> None:
@@ -121,7 +130,8 @@ class Mirror:
         with self._database.read() as connection:
             head = log.head(connection)
             changed = {} if head == self.position else log.changed_since(connection, self.position)
-            if "everything" in changed:
+            if self.is_broken or "everything" in changed:
+                changed = {"everything": set()}
                 require_pool(connection, self.pool)
                 self._asked_at = None
                 fresh = Gallery(self.pool.channels, self._policy)
@@ -133,6 +143,7 @@ class Mirror:
             self.keys = {key.digest: key for key in update.keys}
         # Names arrive before their exemplars and leave after them, so a match always has one.
         self.labels.update(update.labels)
+        self.expiries.update(update.expiries)
         if fresh is None:
             self._apply(update)
         else:
@@ -144,8 +155,10 @@ class Mirror:
         update = _Update(changed)
         if everything:
             update.labels = identities.labels(connection)
+            update.expiries = identities.expiries(connection)
         elif changed:
             update.labels = identities.labels(connection, changed.get("identities", ()))
+            update.expiries = identities.expiries(connection, update.labels)
             update.exemplars = list(self._exemplars(connection, changed.get("exemplars", set())))
         if everything or "keys" in changed:
             update.keys = keys.every(connection)
@@ -182,6 +195,8 @@ class Mirror:
             self.gallery.apply(update.exemplars, ids - {e.id for e in update.exemplars})
         for id in update.changed.get("identities", set()) - update.labels.keys():
             self.labels.pop(id, None)
+        for id in update.changed.get("identities", set()) - update.expiries.keys():
+            self.expiries.pop(id, None)
         _set_lists(self.gallery, update)
         if update.epoch is not None:
             self._offered.append(update.epoch)
@@ -196,7 +211,7 @@ class Mirror:
             with self._database.write() as write:
                 epochs.save(write, record)
         gallery.install(epoch)
-        self.gallery, self.labels = gallery, update.labels
+        self.gallery, self.labels, self.expiries = gallery, update.labels, update.expiries
         self._epoch_id, self._epoch_position = record.id, record.position
         self._metrics.reloads.inc()
 
@@ -208,6 +223,10 @@ class Mirror:
             gallery.install(epoch)
             if gallery is self.gallery:  # else a reload has brought its own epoch meanwhile
                 self._epoch_id, self._epoch_position = record.id, record.position
+
+
+def _seconds_since(moment: float | None) -> float:
+    return 0.0 if moment is None else time.monotonic() - moment
 
 
 def _set_lists(gallery: Gallery, update: _Update) -> None:

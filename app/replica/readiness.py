@@ -25,6 +25,6 @@ class Readiness:
 
     def require_current(self) -> None:
         """A replica that is cut off would miss erasures and revoked keys, so it stops serving."""
-        if self.mirror.silence > self.max_lag:
+        if self.mirror.behind > self.max_lag:
             fault = self.mirror.fault or unavailable()
             raise Unavailable(fault.code, fault.detail)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from app.replica.async_database import AsyncDatabase
-from app.replica.event_buffer import EventBuffer
 from app.replica.writer import Writer
-from app.store import exemplars, expiry, identities, log
+from app.store import events, exemplars, expiry, identities, log
 from app.store.admissions import Admissions
 from app.store.log import Write
 from app.store.records import EventRecord
@@ -18,7 +17,6 @@ from app.store.records import EventRecord
 class Sweeper:
     database: AsyncDatabase
     writer: Writer
-    events: EventBuffer
     admissions: Admissions
     event_seconds: float
     log_length: int
@@ -26,9 +24,7 @@ class Sweeper:
     async def sweep(self) -> None:
         now = time.time()
         if await self.database.read(self._anything_due, now):
-            erased, deleted = await self.writer.change(self._remove_due, now)
-            for id in erased:
-                self.events.add(EventRecord(kind="erase", identity_id=id, reason="expired"))
+            deleted = await self.writer.change(self._remove_due, now)
             self.database.needs_scrub |= deleted
         if self.database.needs_scrub:
             await self.database.scrub()
@@ -42,12 +38,13 @@ class Sweeper:
             or log.length(connection) > 2 * self.log_length
         )
 
-    def _remove_due(self, write: Write, now: float) -> tuple[list[str], bool]:
-        """Return who was erased, and whether any personal data went."""
+    def _remove_due(self, write: Write, now: float) -> bool:
+        """Return whether any personal data went."""
         erased = identities.expired(write.connection, now)
         for id in erased:
             identities.erase(write, id)
+            events.record(write, EventRecord(kind="erase", identity_id=id, reason="expired"))
         aged = self.admissions.expire(write, now)
         deleted = expiry.delete_due(write, now, now - self.event_seconds)
         log.prune(write, keep=self.log_length)
-        return erased, bool(erased) or aged or deleted
+        return bool(erased) or aged or deleted

@@ -13,7 +13,7 @@ from app.replica.readiness import Readiness
 from app.replica.writer import Writer
 from app.service import remarks
 from app.service.submissions import SampleReader, Submission
-from app.store import non_members
+from app.store import events, non_members
 from app.store.log import Write
 from app.store.records import EventRecord, SightingRecord
 from dprime_client.contract.common import Page
@@ -55,10 +55,8 @@ class Calibrator:
             raise remarks.nothing_usable(errors)
 
         warnings = await asyncio.to_thread(self._look_alikes, usable)
-        ids, repeats = await self.writer.change(self._store, submissions, usable)
+        ids, repeats = await self.writer.change(self._store, key_id, submissions, usable)
         added = len(ids)
-        details = CalibrateDetails(added=added)
-        await self.writer.record(EventRecord(kind="calibrate", key_id=key_id, details=details))
         if added:
             await self.epochs.refresh()
         skipped = remarks.skipped(errors | dict.fromkeys(repeats, remarks.duplicate()))
@@ -98,12 +96,16 @@ class Calibrator:
 
     async def remove(self, key_id: str, id: str | None = None) -> None:
         """One sample, or with no id all of them."""
-        details = ClearDetails(removed=await self.writer.change(non_members.remove, id))
-        if id is not None and not details.removed:
-            raise NotFound("sample", "GET /calibration/samples lists those that are stored.")
+
+        def change(write: Write) -> None:
+            details = ClearDetails(removed=non_members.remove(write, id))
+            if id is not None and not details.removed:
+                raise NotFound("sample", "GET /calibration/samples lists those that are stored.")
+            events.record(write, EventRecord(kind="calibrate", key_id=key_id, details=details))
+
+        await self.writer.change(change)
         await self.epochs.refresh()
-        event = EventRecord(kind="calibrate", key_id=key_id, details=details)
-        await self.writer.record_deletion(event)
+        await self.database.scrub()  # after the epoch that was fitted with them has gone too
 
     def _look_alikes(self, usable: list[tuple[int, Sighting]]) -> list[SampleCaution]:
         """These are kept all the same: strangers who score high are what calibration is for."""
@@ -117,7 +119,11 @@ class Calibrator:
         return warnings
 
     def _store(
-        self, write: Write, submissions: Sequence[Submission], usable: list[tuple[int, Sighting]]
+        self,
+        write: Write,
+        key_id: str,
+        submissions: Sequence[Submission],
+        usable: list[tuple[int, Sighting]],
     ) -> tuple[list[str], list[int]]:
         """Return the new samples' ids, and the indexes of those that were stored already."""
         require_pool(write.connection, self.mirror.pool)
@@ -140,4 +146,6 @@ class Calibrator:
                 "Clear them with DELETE /calibration, or raise DPRIME_MAX_NON_MEMBERS.",
             )
         non_members.add(write, added)
+        details = CalibrateDetails(added=len(added))
+        events.record(write, EventRecord(kind="calibrate", key_id=key_id, details=details))
         return [record.id for record in added], repeats

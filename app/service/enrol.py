@@ -14,7 +14,7 @@ from app.replica.writer import Writer
 from app.service import remarks
 from app.service.submissions import SampleReader, Submission
 from app.settings import DAY, Settings
-from app.store import exemplars, identities, pictures
+from app.store import events, exemplars, identities, pictures
 from app.store.log import Write
 from app.store.records import EventRecord, IdentityRecord, new_event_id, new_id
 from dprime_client.contract.enrolment import Enrolled, SampleCaution
@@ -58,12 +58,14 @@ class Enrolment:
                 if self.settings.keep_sources and (sample := submissions[index].sample):
                     pictures.add_source(write, exemplar.id, sample)
                 added.append(exemplar.id)
-            return id, EnrollDetails(exemplars=added, created=created)
+            done = EnrollDetails(exemplars=added, created=created)
+            event = EventRecord(
+                id=event_id, kind="enroll", key_id=key_id, identity_id=id, details=done
+            )
+            events.record(write, event)
+            return id, done
 
         id, done = await self.writer.change(store)
-        await self.writer.record(
-            EventRecord(id=event_id, kind="enroll", key_id=key_id, identity_id=id, details=done)
-        )
         warnings = [
             SampleCaution(index=index, **vars(remarks.describe(caution, self.mirror.labels)))
             for index, caution in cautions

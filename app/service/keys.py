@@ -45,9 +45,14 @@ class Keys:
     def find(self, digest: str) -> KeyRecord | None:
         return self._unstored.get(digest) or self._mirror.keys.get(digest)
 
+    def require(self, digest: str) -> KeyRecord:
+        if (key := self.find(digest)) is None:
+            raise keys.InvalidKey
+        return key
+
     def create_for_watcher(self) -> str:
-        """The secret of a camera key that only this process knows, for the watcher that it runs."""
-        key, secret = _mint("built-in watcher", "camera")
+        """The secret of a device key that only this process knows, for the watcher that it runs."""
+        key, secret = _mint("built-in watcher", "device")
         self._unstored[key.digest] = replace(key, id="built-in-watcher")
         return secret
 
@@ -55,10 +60,9 @@ class Keys:
         items = [Key(**vars(key)) for key in await self._database.read(keys.every)]
         return Page[Key](items=items, total=len(items))
 
-    async def create(self, key_id: str, name: str, role: Role) -> NewKey:
-        key, secret = _mint(name, role)
-        await self._writer.change(keys.add, key)
-        await self._writer.record(_event("create_key", key, key_id))
+    async def create(self, key_id: str, name: str, role: Role, camera: str | None) -> NewKey:
+        key, secret = _mint(name, role, camera)
+        await self._writer.change(_add, key, key_id)
         return NewKey(**vars(key), key=secret)
 
     async def create_first(self) -> str | None:
@@ -68,16 +72,13 @@ class Keys:
         def add(write: Write) -> bool:
             needed = not any(other.role == "admin" for other in keys.every(write.connection))
             if needed:
-                keys.add(write, key)
+                _add(write, key)
             return needed
 
-        if self._has_admin or not await self._writer.change(add):
-            return None
-        await self._writer.record(_event("create_key", key))
-        return secret
+        return secret if not self._has_admin and await self._writer.change(add) else None
 
     async def revoke(self, key_id: str, id: str) -> None:
-        def remove(write: Write) -> KeyRecord:
+        def remove(write: Write) -> None:
             stored = {key.id: key for key in keys.every(write.connection)}
             if id not in stored:
                 raise NotFound("key", "GET /keys lists those that can be revoked.")
@@ -85,17 +86,17 @@ class Keys:
             if admins == [id] and not self._has_admin:
                 advice = "This is the only admin key. Create another first."
                 raise Conflict("last_admin_key", advice)
-            keys.remove(write, id)
-            return stored[id]
+            # First, since a key may revoke itself.
+            events.record(write, _event("revoke_key", stored[id], key_id))
+            keys.revoke(write, stored[id])
 
-        await self._writer.record(_event("revoke_key", await self._writer.change(remove), key_id))
+        await self._writer.change(remove)
 
 
 def recover(write: Write) -> NewKey:
     """A new admin key, for someone who has none but can open the database."""
     key, secret = _mint("recovered admin key", "admin")
-    keys.add(write, key)
-    events.append(write.connection, [_event("create_key", key, reason="recovered")])
+    _add(write, key, reason="recovered")
     return NewKey(**vars(key), key=secret)
 
 
@@ -104,14 +105,19 @@ def digest_key(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def _mint(name: str, role: Role) -> tuple[KeyRecord, str]:
+def _mint(name: str, role: Role, camera: str | None = None) -> tuple[KeyRecord, str]:
     """A record to store, and the secret, which is shown once."""
     secret = f"dp_{secrets.token_urlsafe(32)}"
-    return KeyRecord(name=name, role=role, digest=digest_key(secret)), secret
+    return KeyRecord(name=name, role=role, digest=digest_key(secret), camera=camera), secret
+
+
+def _add(write: Write, key: KeyRecord, actor: str | None = None, reason: str | None = None) -> None:
+    keys.add(write, key)
+    events.record(write, _event("create_key", key, actor, reason))
 
 
 def _event(
     kind: EventKind, key: KeyRecord, actor: str | None = None, reason: str | None = None
 ) -> EventRecord:
-    details = KeyDetails(key_id=key.id, role=key.role)
+    details = KeyDetails(key_id=key.id, role=key.role, name=key.name)
     return EventRecord(kind=kind, key_id=actor, reason=reason, details=details)

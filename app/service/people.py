@@ -3,19 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from app.replica.event_buffer import EventBuffer
 from app.replica.writer import Writer
-from app.store import exemplars, identities
+from app.store import events, exemplars, identities
 from app.store.log import Write
 from app.store.records import EventRecord
-from dprime_client.contract.events import EditDetails, ExemplarDetails, MergeDetails
+from dprime_client.contract.events import (
+    Details,
+    EditDetails,
+    EventKind,
+    ExemplarDetails,
+    MergeDetails,
+)
 from models.errors import BadInput, Conflict, NotFound
 
 
 @dataclass
 class People:
     writer: Writer
-    events: EventBuffer
     max_admitted: int
 
     async def edit(self, key_id: str, id: str, facts: dict[str, Any]) -> None:
@@ -29,11 +33,9 @@ class People:
                     other_id=holder.id,
                 )
             identities.update(write, person)
+            _record(write, "edit", key_id, id, EditDetails(fields=sorted(facts)))
 
         await self.writer.change(change)
-        details = EditDetails(fields=sorted(facts))
-        event = EventRecord(kind="edit", key_id=key_id, identity_id=id, details=details)
-        await self.writer.record(event)
 
     async def merge(self, key_id: str, id: str, other_id: str) -> None:
         """Fold `other_id` into `id`, whose details win. The earlier expiry holds for both."""
@@ -53,31 +55,30 @@ class People:
             identities.update(write, merged)
             identities.merge(write, id, other_id)
             exemplars.evict(write, id, keep=self.max_admitted)
+            _record(write, "merge", key_id, id, MergeDetails(other_id=other_id))
 
-        await self.events.flush()  # so that the other's latest events move too
-        await self.writer.change(change)
-        details = MergeDetails(other_id=other_id)
-        event = EventRecord(kind="merge", key_id=key_id, identity_id=id, details=details)
-        await self.writer.record_deletion(event)
+        await self.writer.delete(change)
 
     async def erase(self, key_id: str, id: str) -> None:
         """On return, nothing of the person is in this replica's memory or in SQLite's files."""
 
         def change(write: Write) -> None:
             identities.erase(write, identities.require(write.connection, id).id)
+            _record(write, "erase", key_id, id, Details())
 
-        await self.writer.change(change)
-        await self.writer.record_deletion(EventRecord(kind="erase", key_id=key_id, identity_id=id))
+        await self.writer.delete(change)
 
     async def remove_exemplar(self, key_id: str, id: str) -> None:
-        def change(write: Write) -> str:
+        def change(write: Write) -> None:
             exemplar = exemplars.get(write.connection, id)
             if exemplar is None:
                 raise NotFound("exemplar")
             exemplars.remove(write, [id])
-            return exemplar.identity_id
+            details = ExemplarDetails(exemplar_id=id)
+            _record(write, "remove_exemplar", key_id, exemplar.identity_id, details)
 
-        owner, details = await self.writer.change(change), ExemplarDetails(exemplar_id=id)
-        await self.writer.record_deletion(
-            EventRecord(kind="remove_exemplar", key_id=key_id, identity_id=owner, details=details)
-        )
+        await self.writer.delete(change)
+
+
+def _record(write: Write, kind: EventKind, key_id: str, id: str, details: Details) -> None:
+    events.record(write, EventRecord(kind=kind, key_id=key_id, identity_id=id, details=details))

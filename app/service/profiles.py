@@ -48,6 +48,6 @@ class Profiles:
         )
 
     async def refresh(self, key_id: str) -> Epoch:
-        await self.epochs.refresh()
         await self.writer.record(EventRecord(kind="refresh", key_id=key_id))
+        await self.epochs.refresh()
         return await self.show()

@@ -1,12 +1,13 @@
 """An operator's word on what enrichment did: reviews, denials and undo."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from app.metrics import Metrics
 from app.replica.writer import Writer
 from app.settings import DAY, Settings
-from app.store import exemplars, identities, pictures, reviews
+from app.store import events, exemplars, identities, pictures, reviews
 from app.store.log import Write
 from app.store.records import DenialRecord, EventRecord, ExemplarRecord, OwnedRecord, ReviewRecord
 from app.store.visit_book import VisitBook
@@ -46,7 +47,7 @@ class Verdicts:
                 exemplar_id=self._confirm(write, review, owner),
             )
 
-        return await self._record(key_id, await self.writer.change(rule))
+        return await self._carry_out(key_id, rule)
 
     async def deny_event(self, key_id: str, event_id: str) -> Ruling:
         """Say "not this person" of a sighting that was admitted or queued."""
@@ -65,26 +66,25 @@ class Verdicts:
             self._correct_visit(write, sighting, "deny", None)
             return self._deny(write, sighting)
 
-        return await self._record(key_id, await self.writer.change(rule))
+        return await self._carry_out(key_id, rule)
 
     async def undo_admissions(
         self, key_id: str, id: str | None, since: float | None, until: float | None
     ) -> Undone:
         if id is None and since is None and until is None:
             raise BadInput(
-                "no_filter", "Say which admissions to undo, with `identity_id`, `since` or `until`."
+                "no_filter", "Say which admissions to undo, with `identity`, `since` or `until`."
             )
 
         def undo(write: Write) -> list[str]:
             ids = exemplars.ids_where(write.connection, exemplars.admissions(id, since, until))
             exemplars.remove(write, ids)
+            details = UndoDetails(removed=len(ids), since=since, until=until)
+            event = EventRecord(kind="undo", key_id=key_id, identity_id=id, details=details)
+            events.record(write, event)
             return ids
 
-        removed = await self.writer.change(undo)
-        details = UndoDetails(removed=len(removed), since=since, until=until)
-        event = EventRecord(kind="undo", key_id=key_id, identity_id=id, details=details)
-        await self.writer.record_deletion(event)
-        return Undone(removed=removed)
+        return Undone(removed=await self.writer.delete(undo))
 
     def _correct_visit(
         self, write: Write, seen: OwnedRecord, verdict: Verdict, person: str | None
@@ -134,19 +134,27 @@ class Verdicts:
             removed=removed,
         )
 
-    async def _record(self, key_id: str, ruling: Ruling) -> Ruling:
+    async def _carry_out(self, key_id: str, rule: Callable[[Write], Ruling]) -> Ruling:
+        def change(write: Write) -> Ruling:
+            ruling = rule(write)
+            events.record(write, _event(key_id, ruling))
+            return ruling
+
+        ruling = await self.writer.delete(change)
         self.metrics.reviews.labels(ruling.verdict).inc()
-        event = EventRecord(
-            kind="review",
-            key_id=key_id,
-            identity_id=ruling.identity_id,
-            reason=ruling.verdict,
-            details=ReviewDetails(
-                event_id=ruling.event_id, exemplar_id=ruling.exemplar_id, removed=ruling.removed
-            ),
-        )
-        await self.writer.record_deletion(event)
         return ruling
+
+
+def _event(key_id: str, ruling: Ruling) -> EventRecord:
+    return EventRecord(
+        kind="review",
+        key_id=key_id,
+        identity_id=ruling.identity_id,
+        reason=ruling.verdict,
+        details=ReviewDetails(
+            event_id=ruling.event_id, exemplar_id=ruling.exemplar_id, removed=ruling.removed
+        ),
+    )
 
 
 def _target(write: Write, id: str | None, identity: str | None) -> str:

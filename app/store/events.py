@@ -8,17 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from app.store import rows
-from app.store.log import advance_counter, read_counter
+from app.store import keys, rows, tables
+from app.store.log import Write, advance_counter, read_counter
 from app.store.records import EventRecord
-from app.store.tables import events, identities
+from app.store.tables import events, identities, revoked_keys
 from dprime_client.contract.events import Event
 
 # Names are joined in when events are read, so a rename or an erasure shows in old events too.
-_NAMED = select(events, identities.c.identity, identities.c.name).outerjoin(
-    identities, identities.c.id == events.c.identity_id
+_KEY_NAME = func.coalesce(tables.keys.c.name, revoked_keys.c.name).label("key_name")
+_NAMED = (
+    select(events, identities.c.identity, identities.c.name, _KEY_NAME)
+    .outerjoin(identities, identities.c.id == events.c.identity_id)
+    .outerjoin(tables.keys, tables.keys.c.id == events.c.key_id)
+    .outerjoin(revoked_keys, revoked_keys.c.id == events.c.key_id)
 )
 
 
@@ -38,11 +42,23 @@ class EventFilter:
         return [*rows.equal(events, vars(self)), *rows.during(events.c.at, self.since, self.until)]
 
 
+def record(write: Write, *group: EventRecord) -> None:
+    """Store a change's events in its own transaction, which fails if their key is revoked."""
+    keys.refuse_revoked(write, {event.key_id for event in group if event.key_id})
+    _insert(write.connection, group)
+
+
 def append(connection: Connection, group: Sequence[EventRecord]) -> None:
-    """Store a group. Sending it again, after a commit whose outcome was lost, does no harm."""
+    """Store those that are new, so sending again after a commit whose outcome was lost is safe."""
+    advance_counter(connection, "events", 0)
+    for chunk in rows.chunks(group):
+        same = select(events.c.id).where(events.c.id.in_([event.id for event in chunk]))
+        stored = set(connection.scalars(same))
+        _insert(connection, [event for event in chunk if event.id not in stored])
+
+
+def _insert(connection: Connection, group: Sequence[EventRecord]) -> None:
     last = advance_counter(connection, "events", len(group))
-    if rows.exists(connection, events, events.c.id == group[0].id):
-        return
     numbered = (
         vars(event) | {"sequence": n, "details": event.details.model_dump()}
         for n, event in enumerate(group, start=last - len(group) + 1)

@@ -1,10 +1,10 @@
 """People: who they are, and everything that goes when they are erased."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, or_, select
 
 from app.store import epochs, messages, rows, tables
 from app.store.log import Write
@@ -71,12 +71,21 @@ def page(
 def labels(connection: Connection, ids: Iterable[str] | None = None) -> dict[str, Label]:
     """The key and name of each of `ids` that exists, or of everyone."""
     query = select(identities.c.id, identities.c.identity, identities.c.name)
-    queries = (
-        [query]
-        if ids is None
-        else [query.where(identities.c.id.in_(chunk)) for chunk in rows.chunks(ids)]
-    )
-    return {id: Label(key, name) for each in queries for id, key, name in connection.execute(each)}
+    return {id: Label(key, name) for id, key, name in _of(connection, query, ids)}
+
+
+def expiries(connection: Connection, ids: Iterable[str] | None = None) -> dict[str, float]:
+    """When each of `ids`, or everyone, is to be erased, if ever."""
+    query = select(identities.c.id, identities.c.expires_at)
+    dated = query.where(identities.c.expires_at.is_not(None))
+    return {row.id: row.expires_at for row in _of(connection, dated, ids)}
+
+
+def _of(connection: Connection, query: Select[Any], ids: Iterable[str] | None) -> Iterator[Any]:
+    if ids is None:
+        yield from connection.execute(query)
+    for chunk in rows.chunks(ids or ()):
+        yield from connection.execute(query.where(identities.c.id.in_(chunk)))
 
 
 def expired(connection: Connection, now: float) -> list[str]:

@@ -15,8 +15,9 @@ from app.store.tables import changes, counters
 Topic = Literal["exemplars", "identities", "keys", "non_members", "denials", "epoch", "everything"]
 """Exemplars and identities are logged by id. The others are read again whole."""
 
-Counter = Literal["changes", "pruned", "erased", "events", "messages"]
-"""The log's head, the last position pruned, the last erasure's, the last event and message."""
+Counter = Literal["changes", "pruned", "erased", "events", "tallied", "messages", "clock"]
+"""The log's head, the last position pruned, the last erasure's, the last event, the blocks of
+events that are tallied, the last message, and the latest time that a sweep believed."""
 
 _NAMED = counters.c.name == bindparam("counter")
 _READ = select(counters.c.value).where(_NAMED)

@@ -124,6 +124,7 @@ class KeyRecord:
     role: Role
     digest: str
     created_at: float = field(default_factory=time.time)
+    camera: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -204,7 +204,20 @@ keys = Table(
     _required("role", Text),
     _required("digest", Text, unique=True),
     _required("created_at", Double),
+    Column("camera", Text),
 )
+
+# Kept for as long as events may mention them.
+revoked_keys = Table(
+    "revoked_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("name", Text),
+    _required("revoked_at", Double),
+)
+
+EVENT_FILTERS = ("track_id", "identity_id", "reason", "camera", "key_id", "decision", "kind")
+"""The columns that events are looked up by. Those that usually narrow a search most come first."""
 
 # No references here: the trail outlives what it mentions, and holds only opaque ids of it.
 events = Table(
@@ -224,7 +237,21 @@ events = Table(
     Column("track_id", Text),
     Column("captured_at", Double),
     _required("details", JSON),
-    _partial("identity_id", "identity_id IS NOT NULL"),
+    *(_partial(name, f"{name} IS NOT NULL", "sequence") for name in EVENT_FILTERS),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    _required("block", BigInteger, index=True),
+    _required("kind", Text),
+    Column("decision", Text),
+    Column("reason", Text),
+    Column("camera", Text),
+    Column("key_id", Text),
+    Column("events", Integer),
+    _required("first_at", Double),
+    _required("last_at", Double),
 )
 
 # `created_at` and `touched_at` are by the service's clock, and the other times by the camera's.

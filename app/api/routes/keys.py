@@ -11,7 +11,7 @@ from dprime_client.contract.keys import Key, Me, NewKey
 router = APIRouter(route_class=GuardedRoute, tags=["Keys"])
 
 
-@router.get("/me", **operation(ANY_KEY))
+@router.get("/me", response_model_exclude_none=True, **operation(ANY_KEY))
 async def show_own_key(call: Call) -> Me:
     """The name and role of the key that asks."""
     return Me(**vars(call.key))
@@ -21,7 +21,7 @@ async def show_own_key(call: Call) -> Me:
 async def create_key(request: Request, call: Call) -> NewKey:
     """Make a key. Only its hash is stored, so it cannot be shown again."""
     body = await read_json(request, inputs.KeyIn)
-    return await call.service.keys.create(call.key.id, body.name, body.role)
+    return await call.service.keys.create(call.key.id, body.name, body.role, body.camera)
 
 
 @router.get("/keys", **operation(ADMINS))

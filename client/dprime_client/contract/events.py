@@ -24,6 +24,7 @@ EventKind = Literal[
     "revoke_key",
     "restore",
     "reembed",
+    "forget_camera",
 ]
 
 
@@ -80,6 +81,7 @@ class ClearDetails(Details):
 class KeyDetails(Details):
     key_id: str
     role: Role
+    name: str | None = None
 
 
 class ArchiveDetails(Details):
@@ -124,3 +126,4 @@ class Event(BaseModel):
         | ReembedDetails
         | Details
     ) = Field(union_mode="left_to_right")
+    key_name: str | None = Field(None, description="Of a key that is stored, or was revoked.")

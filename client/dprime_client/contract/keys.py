@@ -6,13 +6,14 @@ from pydantic import BaseModel, Field
 
 from dprime_client.contract.common import Time
 
-Role = Literal["camera", "operator", "monitor", "admin"]
+Role = Literal["camera", "operator", "monitor", "admin", "device"]
 
 
 class Me(BaseModel):
     id: str
     name: str
     role: Role
+    camera: str | None = Field(None, description="The one camera that a `device` key speaks for.")
 
 
 class Key(Me):
