@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from app.gallery.types import Policy
 from app.metrics import Metrics
 from app.replica.async_database import AsyncDatabase
-from app.replica.background import logger, repeat
+from app.replica.background import repeat
 from app.replica.doorbell import Doorbell
 from app.replica.epochs import EpochBuilder
 from app.replica.event_buffer import GROUP_SECONDS, EventBuffer
@@ -15,6 +15,7 @@ from app.replica.mirror import Mirror
 from app.replica.pool_check import register_pool
 from app.replica.readiness import Readiness
 from app.replica.searcher import Searcher
+from app.replica.steady_clock import SteadyClock
 from app.replica.sweep import Sweeper
 from app.replica.visit_writer import VisitWriter
 from app.replica.writer import Writer
@@ -24,6 +25,7 @@ from app.service.cameras import Cameras
 from app.service.enrichment import Enrichment
 from app.service.enrol import Enrolment
 from app.service.events import Events
+from app.service.export import Exporter
 from app.service.identify import Identification
 from app.service.keys import Keys
 from app.service.looks import Looks
@@ -34,9 +36,10 @@ from app.service.submissions import SampleReader
 from app.service.verdicts import Verdicts
 from app.service.visits import Visits
 from app.settings import DAY, Settings
-from app.store import channels
+from app.store import channels, log
 from app.store.admissions import Admissions
 from app.store.database import Database
+from app.words import count
 from models.errors import Unavailable
 from models.pool import Pool
 from workers.ingest import Ingest
@@ -72,12 +75,14 @@ class Service:
         self.readiness = ready = Readiness(mirror, buffer, settings.max_lag)
         writer = Writer(database, mirror, epochs, buffer, self.doorbell.ring)
         admissions = Admissions(named, settings.max_admitted, settings.track_seconds)
+        with store.read() as connection:
+            clock = SteadyClock(settings.clock_patience, log.read_counter(connection, "clock"))
         self.sweeper = Sweeper(
-            database, writer, admissions, settings.event_days * DAY, settings.log_length
+            database, writer, admissions, clock, settings.event_days * DAY, settings.log_length
         )
 
         reader = SampleReader(ingest, named, metrics, settings)
-        enrichment = Enrichment(database, mirror, writer, searcher, admissions, metrics, settings)
+        enrichment = Enrichment(mirror, writer, searcher, admissions, metrics, settings)
         self.looks = Looks(visit_writer, searcher, mirror, settings.visit_wait)
         self.identification = Identification(
             ready, reader, mirror, searcher, self.looks, enrichment, buffer, metrics
@@ -87,11 +92,12 @@ class Service:
             ready, reader, database, mirror, writer, epochs, settings.max_non_members
         )
         self.people = People(writer, settings.max_admitted)
-        self.browser = Browser(database, mirror, writer, buffer)
+        self.browser = Browser(database, mirror)
+        self.exporter = Exporter(database, mirror, writer)
         self.verdicts = Verdicts(writer, metrics, settings)
-        self.events = Events(database, buffer, settings.poll_seconds)
+        self.events = Events(database, buffer)
         self.visits = Visits(database, visit_writer, settings)
-        self.cameras = Cameras(database, visit_writer, settings)
+        self.cameras = Cameras(database, writer, visit_writer, settings)
         self.keys = Keys(
             database, mirror, writer, {"monitor": settings.monitor_key, "admin": settings.admin_key}
         )
@@ -112,19 +118,24 @@ class Service:
 
     def start_jobs(self) -> list[asyncio.Task[None]]:
         settings, rung = self.settings, self.doorbell.rung
+        events, visits = self.events.feed, self.visits.feed
         jobs = (
             repeat("Following the log", self.mirror.catch_up, settings.poll_seconds, rung),
             repeat("Storing events", self.buffer.flush, GROUP_SECONDS),
             repeat("Rebuilding the epoch", self.epochs.maintain, EPOCH_CHECK_SECONDS),
             repeat("Removing expired records", self.sweeper.sweep, settings.sweep_seconds),
             repeat("Ending visits", self.visits.end_lapsed, settings.sweep_seconds),
+            repeat("Tallying events", self.sweeper.tally, settings.sweep_seconds),
+            repeat("Streaming events", events.hand_out, settings.poll_seconds, events.grown),
+            repeat("Streaming visits", visits.hand_out, settings.poll_seconds, visits.grown),
             self.visit_writer.run(),
             self.doorbell.run(),
         )
         return [asyncio.create_task(job) for job in jobs]
 
     def end_streams(self) -> None:
-        self.events.closing = self.visits.closing = True
+        self.events.feed.close()
+        self.visits.feed.close()
 
     async def stop_jobs(self, jobs: list[asyncio.Task[None]]) -> None:
         self.end_streams()
@@ -134,8 +145,11 @@ class Service:
         await asyncio.wait(jobs, timeout=self.settings.database_timeout)
         try:
             await self.buffer.flush()
-        except Unavailable:
-            logger.warning("%d events are lost: the database is unavailable.", self.buffer.pending)
+        except Unavailable as error:
+            lost = f"The events of {count(self.buffer.pending, 'decision')} are lost."
+            raise Unavailable("events_lost", f"{lost} {error.detail}") from error
+        with suppress(Unavailable, TimeoutError):  # It only spares the next start some waiting.
+            await asyncio.wait_for(self.sweeper.note_time(), 1)
 
     def close(self) -> None:
         for part in (

@@ -44,6 +44,9 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     monitor_key: SecretStr | None = None
 
+    # What a key may learn
+    restrict_camera_keys: bool = False
+
     # Decisions and enrichment
     method: MethodName = "default"
     target_fpir: float = Field(0.01, gt=0, lt=1)
@@ -67,6 +70,7 @@ class Settings(BaseSettings):
     denial_days: Days = 30
     event_days: Days = 90
     camera_days: Days = 7
+    clock_patience: NonNegativeFloat = 900
 
     # Limits on requests
     max_body_mb: PositiveFloat = 64

@@ -1,7 +1,7 @@
 """Server-sent events from a numbered log, which a client can resume on any replica."""
 
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
 
@@ -9,14 +9,11 @@ from fastapi import Depends, Header, Query
 from fastapi.responses import StreamingResponse
 
 from app.api.guard import Caller
-from dprime_client.contract.events import Event
-from dprime_client.contract.visits import VisitMessage
+from app.replica.feed import F, Feed, Logged
 from models.errors import Unavailable
 
 MEDIA_TYPE = "text/event-stream"
 HEARTBEAT_SECONDS = 15.0
-
-Groups = AsyncIterator[Sequence[Event | VisitMessage]]
 
 
 async def _cursor(
@@ -30,17 +27,19 @@ Cursor = Annotated[int | None, Depends(_cursor)]
 
 
 def stream(
-    call: Caller, follow: Callable[[int], Groups], cursor: int | None, last: int
+    call: Caller, feed: Feed[F], wanted: F, cursor: int | None, last: int
 ) -> StreamingResponse:
     """From `cursor` on, or else from the log's `last` entry."""
     start = last if cursor is None else min(cursor, last)
     # nginx would hold the messages back.
     headers = {"X-Accel-Buffering": "no"}
-    lines = _lines(call, follow(start), start)
+    lines = _lines(call, feed.follow(wanted, start), start)
     return StreamingResponse(lines, media_type=MEDIA_TYPE, headers=headers)
 
 
-async def _lines(call: Caller, groups: Groups, start: int) -> AsyncIterator[str]:
+async def _lines(
+    call: Caller, groups: AsyncIterator[list[Logged]], start: int
+) -> AsyncIterator[str]:
     # An id at once, so that a client which loses the stream before its first event misses nothing.
     yield f"retry: 1000\nid: {start}\n\n"
     sent_at = time.monotonic()
@@ -54,9 +53,9 @@ async def _lines(call: Caller, groups: Groups, start: int) -> AsyncIterator[str]
                 sent_at = time.monotonic()
 
 
-def _message(entry: Event | VisitMessage) -> str:
+def _message(logged: Logged) -> str:
     # Some clients also break a line at these three, which a name may hold and JSON leaves bare.
-    data = entry.model_dump_json()
+    data = logged.json
     for character in "\x85\u2028\u2029":
         data = data.replace(character, f"\\u{ord(character):04x}")
-    return f"id: {entry.sequence}\ndata: {data}\n\n"
+    return f"id: {logged.entry.sequence}\ndata: {data}\n\n"

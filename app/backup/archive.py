@@ -150,7 +150,9 @@ def _restore_table(write: Write, table: Table, archived: Iterable[Row], with_key
     elif table is tables.events:
         _restore_events(connection, archived)
     elif table is tables.keys:
-        _add_new(connection, table, "id", [row for row in archived if with_keys])
+        _restore_keys(connection, archived, with_keys)
+    elif table is tables.revoked_keys:
+        _restore_key_names(connection, archived)
     elif table is tables.visits:
         # One that was going on is over by now, and its end is no news to anyone.
         _add_new(connection, table, "id", (row | {"ended_at": row["seen_at"]} for row in archived))
@@ -159,6 +161,22 @@ def _restore_table(write: Write, table: Table, archived: Iterable[Row], with_key
     else:
         for chunk in rows.chunks(archived, _chunk_size(table)):
             rows.insert(connection, table, chunk)
+
+
+def _restore_keys(connection: Connection, archived: Iterable[Row], with_keys: bool) -> None:
+    """One that this database has revoked stays so."""
+    if with_keys:
+        revoked = set(connection.scalars(select(tables.revoked_keys.c.id)))
+        _add_new(connection, tables.keys, "id", (r for r in archived if r["id"] not in revoked))
+    else:
+        now = time.time()
+        names = ({"id": row["id"], "name": row["name"], "revoked_at": now} for row in archived)
+        _restore_key_names(connection, names)
+
+
+def _restore_key_names(connection: Connection, archived: Iterable[Row]) -> None:
+    own = set(connection.scalars(select(tables.keys.c.id)))
+    _add_new(connection, tables.revoked_keys, "id", (r for r in archived if r["id"] not in own))
 
 
 def _restore_events(connection: Connection, archived: Iterable[Row]) -> None:

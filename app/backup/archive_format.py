@@ -23,7 +23,7 @@ from app.words import count, people
 from models.errors import BadInput
 from models.sample import Vector
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 
 TABLES = (
@@ -38,17 +38,18 @@ TABLES = (
     tables.tracks,
     tables.epochs,
     tables.keys,
+    tables.revoked_keys,
     tables.events,
     tables.visits,
 )
 """Each after those that it refers to.
 
-The change log, leases and cameras belong to one database. So do messages, which a restore must not
-send again.
+The change log, leases, tallies and cameras belong to one database. So do messages, which a restore
+must not send again.
 """
 
-SINCE_FORMAT = {"visits": 2}
-"""An earlier archive has none of these tables' rows."""
+SINCE_FORMAT = {"visits": 2, "revoked_keys": 3, "keys.camera": 3}
+"""An earlier archive has none of these tables' rows, and these columns are null."""
 
 LOCAL_COLUMNS = {"identities": ("digest", "search", "revision"), "epochs": ("position",)}
 """What a restore works out afresh."""
@@ -109,10 +110,11 @@ class Archive:
         if table.name in self._absent:
             return
         decoders = {column.name: _decoder(column) for column in columns(table)}
+        later = dict.fromkeys(name for name in decoders if f"{table.name}.{name}" in self._absent)
         number = 0
         with self._reading(member(table)), self._zip.open(member(table)) as lines:
             for number, line in enumerate(lines, start=1):
-                row = json.loads(line)
+                row = json.loads(line) | later
                 if row.keys() != decoders.keys():
                     raise _Flaw(f"row {number} should have the fields {', '.join(decoders)}")
                 yield {name: decode(row[name]) for name, decode in decoders.items()}

@@ -17,12 +17,14 @@ cli = typer.Typer(add_completion=False, no_args_is_help=True, help="Make, list a
 @cli.command()
 def create(
     name: Annotated[str, typer.Argument(help="Who or what will use it.")],
-    role: Annotated[Role, typer.Option(help="What it may do.")],
+    role: Annotated[Role, typer.Option(help="What it may do. Give a camera `device`.")],
     as_json: AsJson = False,
+    camera: Annotated[str | None, typer.Option(help="Tie a device to this camera.")] = None,
 ) -> None:
     """Make a key. It is shown this once."""
+    body = {"name": name, "role": role} | ({} if camera is None else {"camera": camera})
     with Client.from_environment(on_wait=note) as client:
-        key = client.request("POST", "/keys", repeatable=False, json={"name": name, "role": role})
+        key = client.request("POST", "/keys", repeatable=False, json=body)
     _show_new(key, as_json)
 
 
@@ -34,8 +36,11 @@ def list_keys(as_json: AsJson = False) -> None:
     if as_json:
         show_json(keys)
     else:
-        rows = [(key["id"], key["name"], key["role"], key["created_at"][:10]) for key in keys]
-        show_table(("Id", "Name", "Role", "Created"), rows)
+        rows = [
+            (key["id"], key["name"], key["role"], key["created_at"][:10], key.get("camera") or "")
+            for key in keys
+        ]
+        show_table(("Id", "Name", "Role", "Created", "Camera"), rows)
 
 
 @cli.command()

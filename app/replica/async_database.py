@@ -21,9 +21,10 @@ class AsyncDatabase:
         self.needs_scrub = True
         """True at first, in case the last run died between a deletion and its scrub."""
         self._timeout = timeout
-        # Apart, so that writers who wait for the lock do not keep readers waiting.
+        # Apart, so that writers who wait for the lock, or scrubs for a reader, hold up no others.
         self._readers = Threads("read", CONNECTIONS // 2)
         self._writers = Threads("write", CONNECTIONS // 2)
+        self._scrubbers = Threads("scrub", CONNECTIONS // 2)
 
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -40,11 +41,11 @@ class AsyncDatabase:
     ) -> T:
         return await self._run(self._writers, self._database.write, change, args, kwargs)
 
-    async def scrub(self) -> None:
+    async def scrub(self, waits: bool = True) -> None:
         """Clear deleted rows from the files. If this fails, the next sweep tries again."""
         self.needs_scrub = False
         try:
-            await self._writers.run(self._database.scrub)
+            await self._scrubbers.run(self._database.scrub, waits)
         except BaseException:
             self.needs_scrub = True
             raise
@@ -52,6 +53,7 @@ class AsyncDatabase:
     def close(self) -> None:
         self._readers.close()
         self._writers.close()
+        self._scrubbers.close()
 
     async def _run(
         self,

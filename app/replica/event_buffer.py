@@ -1,10 +1,11 @@
-"""Events are committed in groups, so that identifying never waits for the disk."""
+"""Decisions' events are committed in groups, so that identifying never waits for the disk."""
 
 import asyncio
+import time
 
-from app.replica.background import Threads, database_deadline, wait_for
+from app.replica.background import Threads, database_deadline
 from app.store import events
-from app.store.database import Database
+from app.store.database import CannotWrite, Database
 from app.store.records import EventRecord
 
 GROUP_SECONDS = 0.05
@@ -15,45 +16,46 @@ CAPACITY = 100_000
 
 class EventBuffer:
     def __init__(self, database: Database, timeout: float) -> None:
-        self._database, self._timeout = database, timeout
-        self._waiting: list[EventRecord] = []
-        self._group: list[EventRecord] = []
-        """Being written. It is kept as it is until the database has confirmed it."""
-        self._flushing = asyncio.Lock()
         self.stored = asyncio.Event()
         """Set when this replica has stored events."""
-        self._flushed = asyncio.Event()
+        self.is_refused = False
+        """The database has turned away the events that wait."""
+        self._database, self._timeout = database, timeout
+        self._waiting: list[tuple[float, EventRecord]] = []
+        """Each with the time of its arrival. It stays until the database has confirmed it."""
+        self._flushing = asyncio.Lock()
         self._thread = Threads("events")
 
     @property
     def pending(self) -> int:
-        return len(self._waiting) + len(self._group)
+        return len(self._waiting)
+
+    @property
+    def delay(self) -> float:
+        """Seconds for which the oldest event has waited."""
+        return time.monotonic() - self._waiting[0][0] if self._waiting else 0.0
 
     def add(self, event: EventRecord) -> None:
-        self._waiting.append(event)
+        self._waiting.append((time.monotonic(), event))
 
     async def flush(self) -> None:
         """Return once everything added so far is stored."""
-        if not self.pending:
+        if not self._waiting:
             return
         async with database_deadline(self._timeout), self._flushing:
-            await self._write_group()
-            self._group, self._waiting = self._waiting, []
-            await self._write_group()
-
-    async def next_flush(self, seconds: float) -> None:
-        """Wait until this replica has stored more events, or for `seconds` at most."""
-        await wait_for(self._flushed, seconds)
+            if not (group := [event for _, event in self._waiting]):
+                return
+            try:
+                await self._thread.run(self._write, group)
+            except CannotWrite:
+                self.is_refused = True
+                raise
+            del self._waiting[: len(group)]
+            self.is_refused = False
+            self.stored.set()
 
     def close(self) -> None:
         self._thread.close()
-
-    async def _write_group(self) -> None:
-        if self._group:
-            await self._thread.run(self._write, self._group)
-            self._group = []
-            self._flushed.set()
-            self._flushed = asyncio.Event()
 
     def _write(self, group: list[EventRecord]) -> None:
         with self._database.begin() as connection:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from app.replica.event_buffer import CAPACITY, EventBuffer
 from app.replica.mirror import Mirror
-from app.store.database import unavailable
+from app.store.database import CannotWrite, unavailable
 from models.errors import Unavailable
 
 
@@ -20,11 +20,20 @@ class Readiness:
             advice = " ".join(pool.warnings) or "Add one that is not `supporting` to the pool."
             raise Unavailable("no_identifying_channel", f"No channel can identify people. {advice}")
         self.require_current()
-        if self.events.pending >= CAPACITY:
+        if self.events.is_refused:
+            raise CannotWrite
+        if self.events.delay > self.max_lag or self.events.pending >= CAPACITY:
             raise unavailable()
 
     def require_current(self) -> None:
-        """A replica that is cut off would miss erasures and revoked keys, so it stops serving."""
-        if self.mirror.behind > self.max_lag:
-            fault = self.mirror.fault or unavailable()
+        """A replica that is behind would miss erasures and revoked keys, so it stops serving."""
+        mirror = self.mirror
+        if mirror.is_broken:
+            raise Unavailable(
+                "replica_broken",
+                "This replica failed to apply a change, and is loading the gallery afresh. "
+                "If this lasts, read its log.",
+            )
+        if mirror.behind > self.max_lag:
+            fault = mirror.fault or unavailable()
             raise Unavailable(fault.code, fault.detail)

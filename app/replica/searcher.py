@@ -16,7 +16,14 @@ from models.sample import Sighting
 BATCH = 64
 """Sightings in one search. More would gain little, and keep the first of them waiting."""
 
+CANDIDATES = 3 * BATCH
+"""Asked for in one search. Its time grows with them."""
+
 CAPACITY = 4_096
+
+
+def batch_size(top_k: int) -> int:
+    return max(1, min(BATCH, CANDIDATES // top_k))
 
 
 @dataclass(slots=True)
@@ -68,7 +75,8 @@ class Searcher:
             return
         jobs = [first := self._waiting.popleft()]
         sightings = list(first.sightings)
-        while self._waiting and len(sightings) < BATCH and first.can_join(self._waiting[0]):
+        size = batch_size(first.top_k)
+        while self._waiting and len(sightings) < size and first.can_join(self._waiting[0]):
             jobs.append(self._waiting.popleft())
             sightings += jobs[-1].sightings
         self._metrics.search_batch.observe(len(sightings))

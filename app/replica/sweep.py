@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from app.replica.async_database import AsyncDatabase
+from app.replica.background import logger
+from app.replica.steady_clock import SteadyClock
 from app.replica.writer import Writer
-from app.store import events, exemplars, expiry, identities, log
+from app.store import events, exemplars, expiry, identities, log, tallies
 from app.store.admissions import Admissions
 from app.store.log import Write
 from app.store.records import EventRecord
@@ -18,16 +20,27 @@ class Sweeper:
     database: AsyncDatabase
     writer: Writer
     admissions: Admissions
+    clock: SteadyClock
     event_seconds: float
     log_length: int
+    _is_held_back: bool = False
 
     async def sweep(self) -> None:
-        now = time.time()
+        now = self.clock.now()
         if await self.database.read(self._anything_due, now):
             deleted = await self.writer.change(self._remove_due, now)
             self.database.needs_scrub |= deleted
+        await self._tell_if_held_back(now)
         if self.database.needs_scrub:
-            await self.database.scrub()
+            await self.database.scrub(waits=False)
+
+    async def tally(self) -> None:
+        while await self.database.read(tallies.next_block) is not None:
+            await self.database.begin(tallies.add_next)
+
+    async def note_time(self) -> None:
+        """The next start goes on from here."""
+        await self.database.begin(log.set_counter, "clock", int(self.clock.now()))
 
     def _anything_due(self, connection: Connection, now: float) -> bool:
         """Asked first, so that an idle service neither locks nor writes."""
@@ -47,4 +60,19 @@ class Sweeper:
         aged = self.admissions.expire(write, now)
         deleted = expiry.delete_due(write, now, now - self.event_seconds)
         log.prune(write, keep=self.log_length)
+        log.set_counter(write.connection, "clock", int(now))
         return bool(erased) or aged or deleted
+
+    async def _tell_if_held_back(self, now: float) -> None:
+        shown = time.time()
+        is_held_back = shown - now > self.clock.patience and (
+            self._is_held_back or await self.database.read(self._anything_due, shown)
+        )
+        if is_held_back and not self._is_held_back:
+            logger.warning(
+                "The clock has jumped to %s, or the service was stopped. What has expired by then "
+                "is deleted once the clock has held for %g s. If it is wrong, set it now.",
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(shown)),
+                self.clock.patience,
+            )
+        self._is_held_back = is_held_back

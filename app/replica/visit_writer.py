@@ -35,7 +35,7 @@ class VisitWriter:
         """Each stays until it is committed, or nobody waits for it any more."""
         self._arrived = asyncio.Event()
         self.told = asyncio.Event()
-        """Set, and then replaced, when this writer has logged a message."""
+        """Set when this writer has logged a message."""
         self._thread = Threads("visits")
 
     @property
@@ -91,7 +91,6 @@ class VisitWriter:
     def _answer(self, jobs: list[_Job], results: list[Any], book: VisitBook) -> None:
         if book.told:
             self.told.set()
-            self.told = asyncio.Event()
         for job, result in zip(jobs, results, strict=True):
             if not job.answer.done():
                 job.answer.set_result(result)

@@ -1,25 +1,20 @@
 """What an operator can read about people, admissions and the review queue."""
 
 import asyncio
-import base64
 import time
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from app.replica.async_database import AsyncDatabase
-from app.replica.event_buffer import EventBuffer
 from app.replica.mirror import Mirror
-from app.replica.writer import Writer
 from app.service import remarks
-from app.store import events, exemplars, identities, pictures, reviews, visits
-from app.store.events import EventFilter
-from app.store.records import EventRecord, ExemplarRecord
-from app.store.visits import VisitFilter
+from app.store import exemplars, identities, pictures, reviews
+from app.store.records import ExemplarRecord
 from dprime_client.contract.common import Page
 from dprime_client.contract.enrolment import Caution
-from dprime_client.contract.people import Identity, ListedPerson, PersonExport
-from dprime_client.contract.sightings import Admitted, Denial, Exemplar, ExportedExemplar, Review
+from dprime_client.contract.people import Identity, ListedPerson
+from dprime_client.contract.sightings import Admitted, Exemplar, Review
 from models.errors import NotFound
 
 
@@ -27,8 +22,6 @@ from models.errors import NotFound
 class Browser:
     database: AsyncDatabase
     mirror: Mirror
-    writer: Writer
-    events: EventBuffer
 
     async def people(
         self, search: str | None, identity: str | None, cautions: bool, limit: int, offset: int
@@ -58,33 +51,16 @@ class Browser:
 
         def read(connection: Connection) -> Identity:
             person = identities.require(connection, id)
-            owned = _exemplars(connection, exemplars.of_identity(connection, id))
+            owned = shown_exemplars(connection, exemplars.of_identity(connection, id))
             return Identity(**vars(person), exemplars=owned, profile=profile, cautions=cautions)
 
         return await self.database.read(read)
 
-    async def export(self, key_id: str, id: str) -> PersonExport:
-        """All that is held on one person.
-
-        Reviews and denials are listed without vectors or pictures, which may be someone else's.
-        """
-        profile = await asyncio.to_thread(self.mirror.gallery.profile, id)
-
-        def read(connection: Connection) -> PersonExport:
-            return PersonExport(
-                **vars(identities.require(connection, id)),
-                exemplars=_exported(connection, exemplars.of_identity(connection, id)),
-                profile=profile,
-                reviews=_reviews(connection, id, None, 0).items,
-                denials=[Denial(**vars(each)) for each in reviews.every_denial(connection, id)],
-                events=events.page(connection, EventFilter(identity_id=id), None, 0)[0],
-                visits=visits.page(connection, VisitFilter(identity_id=id), None, 0)[0],
-            )
-
-        await self.events.flush()
-        export = await self.database.read(read)
-        await self.writer.record(EventRecord(kind="export", key_id=key_id, identity_id=id))
-        return export
+    async def id_of(self, identity: str) -> str:
+        person = await self.database.read(identities.find, identity)
+        if person is None:
+            raise NotFound("identity", "Nobody is enrolled under it. GET /identities lists them.")
+        return person.id
 
     async def admissions(
         self, id: str | None, since: float | None, until: float | None, limit: int, offset: int
@@ -95,14 +71,14 @@ class Browser:
             labels = identities.labels(connection, {each.identity_id for each in found})
             items = [
                 Admitted(**vars(exemplar), **labels[exemplar.identity_id]._asdict())
-                for exemplar in _exemplars(connection, found)
+                for exemplar in shown_exemplars(connection, found)
             ]
             return Page[Admitted](items=items, total=total)
 
         return await self.database.read(read)
 
     async def reviews(self, id: str | None, limit: int, offset: int) -> Page[Review]:
-        return await self.database.read(_reviews, id, limit, offset)
+        return await self.database.read(waiting_reviews, id, limit, offset)
 
     async def exemplar_thumbnail(self, id: str) -> bytes:
         return _require_thumbnail(await self.database.read(pictures.thumbnail, id, time.time()))
@@ -122,7 +98,7 @@ def _require_thumbnail(jpeg: bytes | None) -> bytes:
     return jpeg
 
 
-def _exemplars(connection: Connection, found: list[ExemplarRecord]) -> list[Exemplar]:
+def shown_exemplars(connection: Connection, found: list[ExemplarRecord]) -> list[Exemplar]:
     owners = list({exemplar.identity_id for exemplar in found})
     thumbnails = pictures.with_thumbnails(connection, owners, time.time())
     return [
@@ -136,23 +112,9 @@ def _exemplars(connection: Connection, found: list[ExemplarRecord]) -> list[Exem
     ]
 
 
-def _exported(connection: Connection, found: list[ExemplarRecord]) -> list[ExportedExemplar]:
-    exported = []
-    for record, exemplar in zip(found, _exemplars(connection, found), strict=True):
-        thumbnail = pictures.thumbnail(connection, record.id, time.time())
-        source = pictures.source(connection, record.id)
-        whole = ExportedExemplar(
-            **vars(exemplar),
-            embeddings={name: vector.tolist() for name, vector in record.vectors.items()},
-            thumbnail=thumbnail and _base64(thumbnail),
-            frames=[_base64(file) for file in source.frames] if source else [],
-            silhouettes=[_base64(file) for file in source.silhouettes] if source else [],
-        )
-        exported.append(whole)
-    return exported
-
-
-def _reviews(connection: Connection, id: str | None, limit: int | None, skip: int) -> Page[Review]:
+def waiting_reviews(
+    connection: Connection, id: str | None, limit: int | None, skip: int
+) -> Page[Review]:
     now = time.time()
     found = reviews.waiting(connection, now, id, limit, skip)
     labels = identities.labels(connection, {review.identity_id for review in found})
@@ -166,7 +128,3 @@ def _reviews(connection: Connection, id: str | None, limit: int | None, skip: in
         for review in found
     ]
     return Page[Review](items=items, total=reviews.count(connection, now, id))
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

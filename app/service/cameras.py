@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from app.replica.async_database import AsyncDatabase
 from app.replica.background import database_deadline
 from app.replica.visit_writer import VisitWriter
+from app.replica.writer import Writer
 from app.settings import DAY, Settings
-from app.store import cameras
+from app.store import cameras, events
+from app.store.log import Write
+from app.store.records import EventRecord
 from app.store.visit_book import VisitBook
 from dprime_client.contract.cameras import MAX_CAMERAS, Camera, CameraReport
 from dprime_client.contract.common import Page
@@ -21,7 +24,8 @@ WRITES_BEFORE_SILENT = 3
 @dataclass
 class Cameras:
     database: AsyncDatabase
-    writer: VisitWriter
+    writer: Writer
+    visits: VisitWriter
     settings: Settings
 
     async def report(self, key_id: str, reports: Sequence[CameraReport]) -> None:
@@ -39,7 +43,7 @@ class Cameras:
             return cameras.save(book.connection, reports, now, settings.camera_days * DAY)
 
         async with database_deadline(settings.database_timeout):
-            left_out = await self.writer.change(store)
+            left_out = await self.visits.change(store)
         if left_out:
             raise Conflict(
                 "too_many_cameras",
@@ -53,7 +57,12 @@ class Cameras:
         items = await self.database.read(cameras.every, silent_before, with_visits)
         return Page[Camera](items=items, total=len(items))
 
-    async def forget(self, name: str) -> None:
+    async def forget(self, key_id: str, name: str) -> None:
         """Its visits stay. It comes back if a watcher reports it again."""
-        if not await self.database.begin(cameras.remove, name):
-            raise NotFound("camera", "Use a `name` from GET /cameras.")
+
+        def change(write: Write) -> None:
+            if not cameras.remove(write.connection, name):
+                raise NotFound("camera", "Use a `name` from GET /cameras.")
+            events.record(write, EventRecord(kind="forget_camera", key_id=key_id, camera=name))
+
+        await self.writer.commit(change)

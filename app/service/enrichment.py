@@ -2,11 +2,11 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from app.gallery.types import Decision
 from app.metrics import Metrics
-from app.replica.async_database import AsyncDatabase
 from app.replica.background import database_deadline
 from app.replica.mirror import Mirror
 from app.replica.pool_check import require_pool
@@ -14,10 +14,10 @@ from app.replica.searcher import Searcher
 from app.replica.writer import Writer
 from app.service.submissions import Submission
 from app.settings import DAY, Settings
-from app.store import identities, pictures, reviews
+from app.store import events, identities, pictures, reviews
 from app.store.admissions import Admissions, Declined, claim
 from app.store.log import Write
-from app.store.records import ExemplarRecord, OwnedRecord, ReviewRecord
+from app.store.records import EventRecord, ExemplarRecord, OwnedRecord, ReviewRecord
 from dprime_client.contract.results import Admission
 from models.errors import Unavailable
 from models.sample import Sighting
@@ -30,6 +30,9 @@ REVIEWS_PER_IDENTITY = 20
 SAME_REVIEW = 0.99
 """Above this cosine in every channel, an operator would be looking at the same picture twice."""
 
+EventFor = Callable[[Admission], EventRecord]
+"""The decision's event, which says what was learnt from it."""
+
 
 class _Outdated(Exception):
     """The person's exemplars have changed since the decision was made."""
@@ -37,7 +40,6 @@ class _Outdated(Exception):
 
 @dataclass
 class Enrichment:
-    database: AsyncDatabase
     mirror: Mirror
     writer: Writer
     searcher: Searcher
@@ -54,10 +56,12 @@ class Enrichment:
         decision: Decision,
         position: int,
         visit_id: str | None,
+        event_for: EventFor,
     ) -> Admission:
-        """Never fails: the decision is worth more to the caller than the admission.
+        """No outage fails it: the decision is worth more to the caller than the admission.
 
-        The decision knew of every change up to the log's `position`.
+        The decision knew of every change up to the log's `position`. If the sighting is kept, its
+        event is stored with it.
         """
         advice = decision.admission
         if not query.admit:
@@ -71,8 +75,10 @@ class Enrichment:
             with self.metrics.stage_seconds.labels("admit").time():
                 async with database_deadline(self.settings.database_timeout):
                     if advice.admit:
-                        return await self._admit(seen, sighting, decision, position, visit_id)
-                    return await self._queue(seen, kept, decision, visit_id)
+                        return await self._admit(
+                            seen, sighting, decision, position, visit_id, event_for
+                        )
+                    return await self._queue(seen, kept, decision, visit_id, event_for)
         except Unavailable:
             return _outcome("unavailable")
         except Declined as declined:
@@ -85,13 +91,14 @@ class Enrichment:
         decision: Decision,
         position: int,
         visit_id: str | None,
+        event_for: EventFor,
     ) -> Admission:
         """Admit only on advice that saw the person's present exemplars, on whichever replica.
 
         Otherwise repeats that arrive together would each miss the others, and all be admitted.
         """
 
-        def store(write: Write) -> str:
+        def store(write: Write) -> Admission:
             revision = self._require_person(write, seen.identity_id)
             # First, so that a track which has had its admission is told so, and not searched again.
             self._claim_visit(write, visit_id, "admitted")
@@ -102,12 +109,14 @@ class Enrichment:
                 raise _Outdated
             until = exemplar.created_at + self.settings.thumbnail_days * DAY
             pictures.add_thumbnail(write, exemplar.id, sighting.thumbnail, until)
-            return exemplar.id
+            outcome = _outcome("admitted", exemplar_id=exemplar.id)
+            events.record(write, event_for(outcome))
+            return outcome
 
         async with self._admitting:
             for _ in range(ATTEMPTS):
                 try:
-                    return _outcome("admitted", exemplar_id=await self.writer.change(store))
+                    return await self.writer.change(store)
                 except _Outdated:
                     await self.mirror.catch_up()
                 position = self.mirror.position
@@ -119,9 +128,14 @@ class Enrichment:
         return _outcome("gallery_changed")
 
     async def _queue(
-        self, seen: OwnedRecord, sighting: Sighting, decision: Decision, visit_id: str | None
+        self,
+        seen: OwnedRecord,
+        sighting: Sighting,
+        decision: Decision,
+        visit_id: str | None,
+        event_for: EventFor,
     ) -> Admission:
-        def store(write: Write) -> str:
+        def store(write: Write) -> Admission:
             self._require_person(write, seen.identity_id)
             review = seen.copy_as(
                 ReviewRecord,
@@ -139,11 +153,13 @@ class Enrichment:
                 raise Declined("duplicate")
             in_all = self.settings.max_reviews
             reviews.add(write, review, per_identity=REVIEWS_PER_IDENTITY, in_all=in_all)
-            return review.id
+            outcome = _outcome(decision.admission.reason, review_id=review.id)
+            events.record(write, event_for(outcome))
+            return outcome
 
-        review_id = await self.database.write(store)
+        outcome = await self.writer.commit(store)
         self.metrics.reviews.labels("queued").inc()
-        return _outcome(decision.admission.reason, review_id=review_id)
+        return outcome
 
     def _claim_visit(self, write: Write, visit_id: str | None, purpose: str) -> None:
         """Someone at a desk stays for longer than their track's claim lasts."""

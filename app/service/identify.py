@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
+from app.gallery import types
 from app.gallery.types import Decision
 from app.metrics import Metrics
 from app.replica.event_buffer import EventBuffer
 from app.replica.mirror import Mirror
 from app.replica.readiness import Readiness
-from app.replica.searcher import Searcher
+from app.replica.searcher import Searcher, batch_size
 from app.service.enrichment import Enrichment
 from app.service.looks import Looks
 from app.service.submissions import SampleReader, Submission, each
@@ -21,6 +23,8 @@ from dprime_client.contract.results import Admission, Candidate, Result, Results
 from dprime_client.contract.visits import Visit
 from models.errors import BadInput, DprimeError, Unavailable
 from models.sample import Sighting
+
+T = TypeVar("T")
 
 ATTEMPTS = 3
 
@@ -44,9 +48,12 @@ class Identification:
         return await self._decide(key_id, query, await self._read(query))
 
     async def identify_batch(
-        self, key_id: str, queries: Sequence[Submission | DprimeError]
-    ) -> list[Results | DprimeError]:
-        """An item that is or becomes an error does not affect the others."""
+        self,
+        key_id: str,
+        queries: Sequence[Submission | DprimeError],
+        finish: Callable[[Results | DprimeError], T],
+    ) -> list[T]:
+        """What `finish` makes of each outcome. An error in one does not affect the others."""
         self.readiness.require_ready()
 
         async def read(item: Submission | DprimeError) -> Read | DprimeError:
@@ -55,15 +62,19 @@ class Identification:
             except (BadInput, Unavailable) as error:
                 return error
 
-        async def decide(item: Read | DprimeError) -> Results | DprimeError:
+        async def decide(item: Read | DprimeError) -> T:
             try:
-                return item if isinstance(item, DprimeError) else await self._decide(key_id, *item)
+                outcome = (
+                    item if isinstance(item, DprimeError) else await self._decide(key_id, *item)
+                )
             except Unavailable as error:
-                return error
+                outcome = error
+            return finish(outcome)
 
         embedded = await each(queries, read, self.reader.at_once)
-        # All at once, so that the searcher can batch them.
-        return await each(embedded, decide, at_once=len(embedded))
+        # Only one search's worth waits at a time, so other requests get their turns in between.
+        top_k = max((item.top_k for item in queries if isinstance(item, Submission)), default=1)
+        return await each(embedded, decide, at_once=batch_size(top_k))
 
     async def _read(self, query: Submission) -> list[Sighting]:
         self.mirror.gallery.policy.rate_for(query.target_fpir)  # Refused before the costly part.
@@ -73,6 +84,7 @@ class Identification:
     async def _decide(self, key_id: str, query: Submission, sightings: list[Sighting]) -> Results:
         if not sightings:
             return Results(results=[])
+        self.readiness.require_ready()  # again, since embedding may have taken long
         started, position = time.perf_counter(), self.mirror.position
         decisions, labels = await self._search(key_id, query, sightings)
         self.metrics.stage_seconds.labels("search").observe(time.perf_counter() - started)
@@ -81,12 +93,20 @@ class Identification:
         judged = await self.looks.judge(key_id, query, found)
         results = []
         for (event_id, sighting, _), (decision, rate, visit) in zip(found, judged, strict=True):
+            event_for = partial(_event, event_id, key_id, query, sighting, decision)
             admission = await self.enrichment.learn(
-                event_id, query, sighting, decision, position, visit.id if visit else None
+                event_id,
+                query,
+                sighting,
+                decision,
+                position,
+                visit.id if visit else None,
+                event_for,
             )
+            if admission.exemplar_id is None and admission.review_id is None:
+                self.events.add(event_for(admission))
             result = _result(event_id, sighting, decision, admission, labels, visit)
             results.append(result)
-            self.events.add(_event(key_id, query, result))
             self._count(query, result, rate)
         return Results(results=results)
 
@@ -108,8 +128,16 @@ class Identification:
             ids = {c.identity_id for decision in decisions for c in decision.candidates}
             labels = {id: label for id in ids if (label := self.mirror.labels.get(id))}
             if len(labels) == len(ids):
-                return decisions, labels
+                return [self._unless_expired(decision) for decision in decisions], labels
         raise Unavailable("gallery_changing", "People are being erased just now. Try again.")
+
+    def _unless_expired(self, decision: Decision) -> Decision:
+        """Their erasure waits until the clock can be trusted. Refusing them need not."""
+        expires_at = self.mirror.expiries.get(decision.matched or "")
+        if expires_at is None or time.time() < expires_at:
+            return decision
+        advice = types.Admission(False, "rejected")
+        return replace(decision, reason="unknown_person", note="expired", admission=advice)
 
     def _count(self, query: Submission, result: Result, rate: float) -> None:
         metrics, camera = self.metrics, query.camera
@@ -189,23 +217,30 @@ def _result(
     )
 
 
-def _event(key_id: str, query: Submission, result: Result) -> EventRecord:
+def _event(
+    id: str,
+    key_id: str,
+    query: Submission,
+    sighting: Sighting,
+    decision: Decision,
+    admission: Admission,
+) -> EventRecord:
     return EventRecord(
-        id=result.event_id,
+        id=id,
         kind="identify",
         key_id=key_id,
-        identity_id=result.id,
-        decision=result.decision,
-        reason=result.reason,
-        score=result.score,
-        threshold=result.threshold,
+        identity_id=decision.matched,
+        decision="accept" if decision.accepted else "reject",
+        reason=decision.reason,
+        score=decision.score,
+        threshold=decision.threshold,
         camera=query.camera,
         track_id=query.track_id,
         captured_at=query.captured_at,
         details=IdentifyDetails(
-            calibrated=result.calibrated,
-            note=result.note,
-            box=result.box,
-            admission=result.admission,
+            calibrated=decision.calibrated,
+            note=decision.note,
+            box=sighting.box,
+            admission=admission,
         ),
     )

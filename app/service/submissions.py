@@ -118,18 +118,21 @@ async def each(items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: i
     """Await `work` on every item, a few at a time. The first error ends them all."""
     if len(items) == 1:
         return [await work(items[0])]
-    turns = asyncio.Semaphore(at_once)
+    results: dict[int, R] = {}
+    remaining = enumerate(items)
 
-    async def in_turn(item: T) -> R:
-        async with turns:
-            return await work(item)
+    async def take_turns() -> None:
+        for index, item in remaining:
+            results[index] = await work(item)
+            await asyncio.sleep(0)  # Work that never waits would keep other requests out.
 
-    tasks = [asyncio.create_task(in_turn(item)) for item in items]
+    tasks = [asyncio.create_task(take_turns()) for _ in range(min(at_once, len(items)))]
     try:
-        return await asyncio.gather(*tasks)
+        await asyncio.gather(*tasks)
     finally:
         for task in tasks:
             task.cancel()
+    return [results[index] for index in range(len(items))]
 
 
 def _with_quality(sighting: Sighting, stated: Mapping[str, float]) -> Sighting:

@@ -1,7 +1,6 @@
 """How SQLite and PostgreSQL are connected to."""
 
 import sqlite3
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, make_url
@@ -18,6 +17,7 @@ SQLITE_PRAGMAS = (
     "wal_autocheckpoint = 4096",
     "cache_size = -8192",  # KiB for each connection
     "synchronous = FULL",  # an acknowledged write survives a power cut
+    "fullfsync = ON",  # without which, on macOS, it may only have reached the drive's cache
     "secure_delete = ON",
     "foreign_keys = ON",
     "temp_store = MEMORY",  # names and vectors stay out of temporary files
@@ -57,16 +57,6 @@ def _parse(address: str) -> URL:
 
 
 def _sqlite(url: URL, timeout: float, options: dict[str, Any]) -> Engine:
-    path = Path(str(url.database))
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():
-            path.touch(mode=0o600)
-    except OSError as error:
-        raise SetupError(
-            "bad_data_folder",
-            f"Cannot create {path}: {error.strerror}. Choose another folder with --data.",
-        ) from error
     # The driver would begin transactions only at the first write. `Database` begins them itself.
     arguments = {"timeout": timeout, "isolation_level": None}
     engine = create_engine(url, connect_args=arguments, **options)
@@ -81,15 +71,15 @@ def _sqlite(url: URL, timeout: float, options: dict[str, Any]) -> Engine:
 
 def _postgresql(url: URL, timeout: float, options: dict[str, Any]) -> Engine:
     milliseconds = round(timeout * 1000)
-    defaults = {
+    defaults: dict[str, Any] = {
         "connect_timeout": 3,
         "keepalives_idle": 5,
         "keepalives_interval": 2,
         "tcp_user_timeout": milliseconds,
         "application_name": "dprime",
         "client_encoding": "utf8",
-        # The second setting frees the write lock from a replica that froze while holding it.
-        "options": f"-c lock_timeout={milliseconds} -c idle_in_transaction_session_timeout=60s",
     }
     arguments = {name: value for name, value in defaults.items() if name not in url.query}
+    # Behind a pooler, such as PgBouncer, each transaction may get another session.
+    arguments["prepare_threshold"] = None
     return create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)

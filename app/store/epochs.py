@@ -35,7 +35,9 @@ def discard(write: Write) -> None:
 
 def take_lease(connection: Connection, holder: str, now: float, seconds: float) -> bool:
     """Take the lease if it is free, or extend it if `holder` has it."""
-    free = or_(leases.c.holder == holder, leases.c.expires_at <= now)
+    # One that ends far ahead was taken by a wrong clock.
+    is_running = (leases.c.expires_at > now) & (leases.c.expires_at < now + 2 * seconds)
+    free = or_(leases.c.holder == holder, ~is_running)
     taken = leases.update().where(_LEASE, free).values(holder=holder, expires_at=now + seconds)
     return connection.execute(taken).rowcount == 1
 

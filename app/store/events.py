@@ -6,14 +6,15 @@ nothing below it, whichever replicas wrote them.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from app.store import keys, rows, tables
+from app.store import keys, rows, tables, tallies
 from app.store.log import Write, advance_counter, read_counter
 from app.store.records import EventRecord
-from app.store.tables import events, identities, revoked_keys
+from app.store.tables import EVENT_FILTERS, events, identities, revoked_keys
 from dprime_client.contract.events import Event
 
 # Names are joined in when events are read, so a rename or an erasure shows in old events too.
@@ -38,8 +39,24 @@ class EventFilter:
     since: float | None = None
     until: float | None = None
 
+    @cached_property
+    def values(self) -> dict[str, str]:
+        return {name: value for name in EVENT_FILTERS if (value := getattr(self, name)) is not None}
+
     def conditions(self) -> list[ColumnElement[bool]]:
-        return [*rows.equal(events, vars(self)), *rows.during(events.c.at, self.since, self.until)]
+        """Only the narrowest can use its index: the others are asked of an expression.
+
+        SQLite has no statistics to choose by, and the index of times is in the wrong order.
+        """
+        equal = [
+            (events.c[name] + "" if rank else events.c[name]) == value
+            for rank, (name, value) in enumerate(self.values.items())
+        ]
+        return [*equal, *rows.during(events.c.at + 0, self.since, self.until)]
+
+    def matches(self, event: Event) -> bool:
+        """For a stream, which has no period."""
+        return all(getattr(event, name) == value for name, value in self.values.items())
 
 
 def record(write: Write, *group: EventRecord) -> None:
@@ -75,20 +92,45 @@ def get(connection: Connection, id: str) -> Event | None:
 
 
 def page(
-    connection: Connection, wanted: EventFilter, limit: int | None, offset: int
+    connection: Connection, wanted: EventFilter, limit: int, offset: int
 ) -> tuple[list[Event], int]:
-    """Newest first."""
-    query = _matching(wanted).order_by(events.c.sequence.desc()).limit(limit).offset(offset)
-    total = rows.count(connection, events, *wanted.conditions())
-    return rows.records(connection, Event, query), total
+    """Newest first, and their total."""
+    total, skip, spanned = 0, offset, []
+    for stretch in tallies.stretches(connection, wanted.values, wanted.since, wanted.until):
+        if (number := stretch.events) is None:
+            within = events.c.sequence.between(stretch.first, stretch.last)
+            number = rows.count(connection, events, within, *wanted.conditions())
+        if total + number <= offset:
+            skip -= number
+        elif number and total < offset + limit:
+            spanned.append(stretch)
+        total += number
+    if not spanned:
+        return [], total
+    query = _between(wanted, spanned[-1].first, spanned[0].last).order_by(events.c.sequence.desc())
+    return rows.records(connection, Event, query.limit(limit).offset(skip)), total
 
 
 def after(connection: Connection, wanted: EventFilter, sequence: int) -> tuple[list[Event], int]:
-    """The next events, oldest first, and the sequence number to go on from."""
-    query = _matching(wanted).where(events.c.sequence > sequence).order_by(events.c.sequence)
-    found = rows.records(connection, Event, query.limit(rows.CHUNK))
-    return found, found[-1].sequence if len(found) == rows.CHUNK else last_sequence(connection)
+    """The next events, oldest first, and the sequence number to go on from. It is never slow."""
+    last = last_sequence(connection)
+    first = connection.scalar(
+        select(func.min(events.c.sequence)).where(events.c.sequence > sequence)
+    )
+    if first is None:
+        return [], last
+    last = min(last, first + tallies.BLOCK)
+    query = _between(wanted, first, last).order_by(events.c.sequence)
+    found = rows.records(connection, Event, query.limit(rows.GROUP))
+    return found, found[-1].sequence if len(found) == rows.GROUP else last
 
 
-def _matching(wanted: EventFilter) -> Select[Any]:
-    return _NAMED.where(*wanted.conditions())
+def of_person(connection: Connection, id: str, before: int) -> tuple[list[Event], int | None]:
+    """Some of their events, newest first, and the `before` of the next, if there may be more."""
+    query = _between(EventFilter(identity_id=id), 0, before - 1).order_by(events.c.sequence.desc())
+    found = rows.records(connection, Event, query.limit(rows.GROUP))
+    return found, found[-1].sequence if len(found) == rows.GROUP else None
+
+
+def _between(wanted: EventFilter, first: int, last: int) -> Select[Any]:
+    return _NAMED.where(events.c.sequence.between(first, last), *wanted.conditions())

@@ -2,11 +2,20 @@
 
 from sqlalchemy import ColumnElement, Connection, Table, select
 
-from app.store import rows
+from app.store import rows, tallies
 from app.store.log import Write
-from app.store.tables import cameras, denials, events, reviews, thumbnails, tracks, visits
+from app.store.tables import (
+    cameras,
+    denials,
+    events,
+    reviews,
+    revoked_keys,
+    thumbnails,
+    tracks,
+    visits,
+)
 
-AT_A_TIME = 10_000
+AT_A_TIME = 2_000
 """Rows deleted from a table in one sweep, so that a backlog does not hold the write lock."""
 
 
@@ -15,7 +24,8 @@ def due(
 ) -> list[tuple[Table, ColumnElement[bool]]]:
     """The tables that have expired rows, each with the condition that picks them."""
     rules = [(t, t.c.expires_at <= now) for t in (thumbnails, reviews, denials, tracks, cameras)]
-    rules.append((events, events.c.at < oldest_event))
+    rules.append((events, _old_events(connection, oldest_event, now)))
+    rules.append((revoked_keys, _unmentioned_keys(oldest_event)))
     rules.append((visits, (visits.c.created_at < oldest_event) & visits.c.ended_at.is_not(None)))
     return [(table, rule) for table, rule in rules if rows.exists(connection, table, rule)]
 
@@ -26,7 +36,22 @@ def delete_due(write: Write, now: float, oldest_event: float) -> bool:
     for table, rule in found:
         (key,) = table.primary_key
         expired = select(key).where(rule).limit(AT_A_TIME)
-        write.connection.execute(table.delete().where(key.in_(expired)))
+        gone = write.connection.scalars(table.delete().where(key.in_(expired)).returning(key)).all()
+        if table is events:
+            tallies.discount(write.connection, gone)
         if table is denials:
             write.log("denials")
     return any(table in (thumbnails, reviews, denials) for table, _ in found)
+
+
+def _old_events(connection: Connection, oldest: float, now: float) -> ColumnElement[bool]:
+    """One that follows a recent event is recent too, whatever a clock that was behind said."""
+    recent = select(events.c.sequence).where(events.c.at.between(oldest, now))
+    first = connection.scalar(recent.order_by(events.c.at).limit(1))
+    is_old = events.c.at < oldest
+    return is_old if first is None else is_old & (events.c.sequence + 0 < first)
+
+
+def _unmentioned_keys(oldest: float) -> ColumnElement[bool]:
+    mentions = select(events.c.sequence).where(events.c.key_id == revoked_keys.c.id)
+    return (revoked_keys.c.revoked_at < oldest) & ~mentions.exists()

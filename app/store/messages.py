@@ -6,6 +6,7 @@ it. Each goes with its visit or its person, which leaves a gap in the numbers.
 
 from dataclasses import dataclass
 
+from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, RowMapping, or_, select
 
 from app.store import rows, visits
@@ -24,6 +25,10 @@ _NAMED = select(
 ).outerjoin(identities, identities.c.id == messages.c.identity_id)
 
 
+class LoggedMessage(VisitMessage):
+    former_id: str | None = Field(exclude=True)
+
+
 @dataclass(frozen=True, kw_only=True)
 class MessageFilter:
     identity_id: str | None = None
@@ -38,6 +43,14 @@ class MessageFilter:
         if self.camera is not None:
             found.append(messages.c.facts["camera"].as_string() == self.camera)
         return found
+
+    def matches(self, message: LoggedMessage) -> bool:
+        visit = message.data
+        return (
+            self.identity_id in (None, visit.identity_id, message.former_id)
+            and self.decision in (None, visit.decision)
+            and self.camera in (None, visit.camera)
+        )
 
 
 def lock(connection: Connection) -> None:
@@ -71,22 +84,23 @@ def last_sequence(connection: Connection) -> int:
 
 def after(
     connection: Connection, wanted: MessageFilter, sequence: int
-) -> tuple[list[VisitMessage], int]:
+) -> tuple[list[LoggedMessage], int]:
     """The next messages, oldest first, and the sequence number to go on from."""
     query = _NAMED.where(messages.c.sequence > sequence, *wanted.conditions())
-    query = query.order_by(messages.c.sequence).limit(rows.CHUNK)
+    query = query.order_by(messages.c.sequence).limit(rows.GROUP)
     found = [_shown(row) for row in connection.execute(query).mappings()]
-    return found, found[-1].sequence if len(found) == rows.CHUNK else last_sequence(connection)
+    return found, found[-1].sequence if len(found) == rows.GROUP else last_sequence(connection)
 
 
-def _shown(row: RowMapping) -> VisitMessage:
+def _shown(row: RowMapping) -> LoggedMessage:
     person = {name: row[name] for name in ("identity_id", "identity", "name")}
     if row["type"] == "visit.identified":
         person["metadata"] = row["metadata"]
-    return VisitMessage(
+    return LoggedMessage(
         id=row["id"],
         sequence=row["sequence"],
         type=row["type"],
         timestamp=row["at"],
         data=visits.shown(row["facts"] | person),
+        former_id=row["former_id"],
     )

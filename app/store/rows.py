@@ -11,6 +11,9 @@ T = TypeVar("T")
 CHUNK = 1_000
 """Rows or ids in one statement. Both databases limit a statement's parameters."""
 
+GROUP = 50
+"""Rows in one part of a stream or an export. Making them into a reply holds up other requests."""
+
 
 def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
     remaining = iter(items)

@@ -107,7 +107,7 @@ class VisitBook:
             self._save(visit)
 
     def end_lapsed(self, now: float) -> None:
-        query = visits.select().where(*_lapsed(now - self._patience)).order_by(visits.c.touched_at)
+        query = visits.select().where(*_lapsed(now, self._patience)).order_by(visits.c.touched_at)
         for visit in rows.records(self.connection, VisitRecord, query.limit(rows.CHUNK)):
             self._end(visit, now)
 
@@ -176,12 +176,14 @@ class VisitBook:
         self.told.append((type, visit))
 
 
-def any_lapsed(connection: Connection, before: float) -> bool:
-    return rows.exists(connection, visits, *_lapsed(before))
+def any_lapsed(connection: Connection, now: float, patience: float) -> bool:
+    return rows.exists(connection, visits, *_lapsed(now, patience))
 
 
-def _lapsed(before: float) -> list[ColumnElement[bool]]:
-    return [visits.c.ended_at.is_(None), visits.c.touched_at < before]
+def _lapsed(now: float, patience: float) -> list[ColumnElement[bool]]:
+    """Also those that a wrong clock has put far ahead, which would otherwise never end."""
+    is_recent = visits.c.touched_at.between(now - patience, now + patience)
+    return [visits.c.ended_at.is_(None), ~is_recent]
 
 
 def _extend(visit: VisitRecord, started_at: float, seen_at: float, now: float) -> None:

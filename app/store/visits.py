@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select, tuple_
 
 from app.store import rows
 from app.store.tables import identities, visits
@@ -55,12 +55,24 @@ def get(connection: Connection, id: str) -> Visit | None:
 
 
 def page(
-    connection: Connection, wanted: VisitFilter, limit: int | None, offset: int
+    connection: Connection, wanted: VisitFilter, limit: int, offset: int
 ) -> tuple[list[Visit], int]:
     """Newest first."""
     query = _NEWEST_FIRST.where(*wanted.conditions()).limit(limit).offset(offset)
     found = [shown(row) for row in connection.execute(query).mappings()]
     return found, rows.count(connection, visits, *wanted.conditions())
+
+
+def of_person(
+    connection: Connection, id: str, before: tuple[float, str] | None
+) -> tuple[list[Visit], tuple[float, str] | None]:
+    """Some of their visits, newest first, and the `before` of the next, if there may be more."""
+    query = _NEWEST_FIRST.where(visits.c.identity_id == id).limit(rows.GROUP)
+    if before is not None:
+        query = query.where(tuple_(visits.c.started_at, visits.c.id) < before)
+    found = connection.execute(query).mappings().all()
+    is_full = len(found) == rows.GROUP
+    return list(map(shown, found)), (found[-1]["started_at"], found[-1]["id"]) if is_full else None
 
 
 def last_at(connection: Connection, cameras: Iterable[str]) -> dict[str, Visit]:

@@ -5,7 +5,7 @@ from app.api.bodies import read_json
 from app.api.fields import Id
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
-from app.api.parameters import PAGE, Limit, Offset, Since, Until
+from app.api.parameters import PAGE, Limit, Offset, PersonId, Since, Until
 from dprime_client.contract.common import Page
 from dprime_client.contract.sightings import Admitted, Review, Ruling, Undone
 
@@ -14,7 +14,7 @@ router = APIRouter(route_class=GuardedRoute, tags=["Enrichment"])
 
 @router.get("/reviews", **operation(OPERATORS))
 async def list_reviews(
-    call: Call, identity_id: Id | None = None, limit: Limit = PAGE, offset: Offset = 0
+    call: Call, identity_id: PersonId, limit: Limit = PAGE, offset: Offset = 0
 ) -> Page[Review]:
     """Doubtful sightings that await a verdict, newest first."""
     return await call.service.browser.reviews(identity_id, limit, offset)
@@ -50,7 +50,7 @@ async def deny_event(call: Call, id: Id) -> Ruling:
 @router.get("/admissions", **operation(OPERATORS))
 async def list_admissions(
     call: Call,
-    identity_id: Id | None = None,
+    identity_id: PersonId,
     since: Since = None,
     until: Until = None,
     limit: Limit = PAGE,
@@ -62,7 +62,7 @@ async def list_admissions(
 
 @router.delete("/admissions", **operation(OPERATORS))
 async def undo_admissions(
-    call: Call, identity_id: Id | None = None, since: Since = None, until: Until = None
+    call: Call, identity_id: PersonId, since: Since = None, until: Until = None
 ) -> Undone:
     """Remove the admitted exemplars that these filters list. At least one filter is needed."""
     return await call.service.verdicts.undo_admissions(call.key.id, identity_id, since, until)

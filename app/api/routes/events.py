@@ -1,5 +1,4 @@
 from collections.abc import AsyncIterator
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
@@ -9,7 +8,7 @@ from app.api import spreadsheet, streams
 from app.api.fields import Id, Name
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
-from app.api.parameters import PAGE, Limit, Offset, Since, Until
+from app.api.parameters import PAGE, Limit, Offset, PersonId, Since, Until
 from app.store.events import EventFilter
 from dprime_client.contract.common import Decided, Page
 from dprime_client.contract.events import Event, EventKind
@@ -18,8 +17,8 @@ router = APIRouter(route_class=GuardedRoute, tags=["Events"])
 
 
 async def _filter(
+    identity_id: PersonId,
     kind: EventKind | None = None,
-    identity_id: Id | None = None,
     decision: Decided | None = None,
     reason: Name | None = None,
     camera: Name | None = None,
@@ -52,6 +51,7 @@ async def export_events(call: Call, wanted: Wanted) -> StreamingResponse:
     async def lines() -> AsyncIterator[str]:
         yield spreadsheet.header(Event)
         async for group in call.service.events.through(wanted, last):
+            call.require_key()
             yield spreadsheet.rows(group)
 
     headers = {"Content-Disposition": 'attachment; filename="events.csv"'}
@@ -66,7 +66,7 @@ async def export_events(call: Call, wanted: Wanted) -> StreamingResponse:
 async def stream_decisions(
     call: Call,
     cursor: streams.Cursor,
-    identity_id: Id | None = None,
+    identity_id: PersonId,
     decision: Decided | None = None,
     camera: Name | None = None,
 ) -> StreamingResponse:
@@ -74,7 +74,7 @@ async def stream_decisions(
     wanted = EventFilter(kind="identify", identity_id=identity_id, decision=decision, camera=camera)
     events = call.service.events
     last = await events.last_sequence()
-    return streams.stream(call, partial(events.follow, wanted), cursor, last)
+    return streams.stream(call, events.feed, wanted, cursor, last)
 
 
 @router.get("/events/{id}", **operation(OPERATORS, 404))

@@ -1,12 +1,13 @@
 import asyncio
 import time
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from app.api import inputs, problems
+from app.api import devices, inputs, problems
 from app.api.bodies import checked, read_json, read_samples
-from app.api.guard import CAMERAS, GuardedRoute, caller_of
+from app.api.guard import CAMERAS, Caller, GuardedRoute, caller_of
 from app.api.openapi import operation
 from app.service.submissions import Submission
 from dprime_client.contract.results import BatchResults, Failure, Results
@@ -28,7 +29,11 @@ async def identify(request: Request) -> Response:
     limit = service.settings.max_body_bytes
     body = await read_samples(request, inputs.QueryIn, inputs.QueryForm, limit)
     service.metrics.stage_seconds.labels("read").observe(time.perf_counter() - started)
-    return _json(await service.identification.identify(call.key.id, body.query()))
+    query = devices.allowed(call, body.query())
+    results = await service.identification.identify(call.key.id, query)
+    call.require_key()
+    # It was checked when it was made, so FastAPI need not check it again.
+    return Response(devices.told(call, results).model_dump_json(), media_type="application/json")
 
 
 @router.post(
@@ -40,21 +45,23 @@ async def identify_batch(request: Request) -> Response:
     """Answer several queries, in order. A bad one gets an `error` and does not affect the rest."""
     call = await caller_of(request)
     body = await read_json(request, inputs.BatchIn, call.service.settings.max_body_bytes)
-    queries = await asyncio.to_thread(lambda: [_query(item) for item in body.queries])
-    responses = [
-        Failure(error=problems.document(item)) if isinstance(item, DprimeError) else item
-        for item in await call.service.identification.identify_batch(call.key.id, queries)
-    ]
-    return _json(BatchResults(responses=responses))
+    queries = await asyncio.to_thread(lambda: [_query(call, item) for item in body.queries])
+    # Each becomes text at once. As objects they would be large, and slow to collect.
+    responses = await call.service.identification.identify_batch(
+        call.key.id, queries, partial(_response, call)
+    )
+    call.require_key()
+    return Response(f'{{"responses":[{",".join(responses)}]}}', media_type="application/json")
 
 
-def _query(item: Any) -> Submission | DprimeError:
+def _query(call: Caller, item: Any) -> Submission | DprimeError:
     try:
-        return checked(inputs.QueryIn.model_validate, item).query()
+        return devices.allowed(call, checked(inputs.QueryIn.model_validate, item).query())
     except DprimeError as error:
         return error
 
 
-def _json(reply: Results | BatchResults) -> Response:
-    """It was checked when it was made, so FastAPI need not check it again."""
-    return Response(reply.model_dump_json(), media_type="application/json")
+def _response(call: Caller, outcome: Results | DprimeError) -> str:
+    if isinstance(outcome, DprimeError):
+        return Failure(error=problems.document(outcome)).model_dump_json()
+    return devices.told(call, outcome).model_dump_json()

@@ -1,6 +1,8 @@
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from app.api import inputs
 from app.api.bodies import read_json
@@ -61,10 +63,25 @@ async def merge_identities(request: Request, call: Call, id: Id) -> Identity:
     return await call.service.browser.person(id)
 
 
-@router.get("/identities/{id}/export", **operation(OPERATORS, 404))
-async def export_identity(call: Call, id: Id) -> PersonExport:
+@router.get("/identities/{id}/export", response_model=PersonExport, **operation(OPERATORS, 404))
+async def export_identity(call: Call, id: Id) -> StreamingResponse:
     """Everything that is held on one person, vectors and pictures included."""
-    return await call.service.browser.export(call.key.id, id)
+    export, lists = await call.service.exporter.export(call.key.id, id)
+
+    async def text() -> AsyncIterator[str]:
+        yield export.model_dump_json(exclude=set(lists)).removesuffix("}")
+        for field, parts in lists.items():
+            yield f',"{field}":['
+            separator = ""
+            async for items in parts:
+                call.require_key()
+                if items:
+                    yield separator + ",".join(item.model_dump_json() for item in items)
+                    separator = ","
+            yield "]"
+        yield "}"
+
+    return StreamingResponse(text(), media_type="application/json")
 
 
 @router.delete("/exemplars/{id}", status_code=204, **operation(OPERATORS, 404))

@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
@@ -8,7 +7,7 @@ from app.api import streams
 from app.api.fields import Id, Name
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
-from app.api.parameters import PAGE, Limit, Offset, Since, Until
+from app.api.parameters import PAGE, Limit, Offset, PersonId, Since, Until
 from app.store.messages import MessageFilter
 from app.store.visits import VisitFilter
 from dprime_client.contract.common import Decided, Page, Verdict
@@ -18,7 +17,7 @@ router = APIRouter(route_class=GuardedRoute, tags=["Visits"])
 
 
 async def _filter(
-    identity_id: Id | None = None,
+    identity_id: PersonId,
     decision: Decided | None = None,
     reason: Name | None = None,
     verdict: Verdict | None = None,
@@ -50,15 +49,14 @@ async def list_visits(
 async def stream_visits(
     call: Call,
     cursor: streams.Cursor,
-    identity_id: Id | None = None,
+    identity_id: PersonId,
     decision: Decided | None = None,
     camera: Name | None = None,
 ) -> StreamingResponse:
     """`visit.identified`, `visit.ended` and `visit.corrected`, as server-sent events."""
-    visits = call.service.visits
+    feed = call.service.visits.feed
     wanted = MessageFilter(identity_id=identity_id, decision=decision, camera=camera)
-    last = await visits.last_sequence()
-    return streams.stream(call, partial(visits.follow, wanted), cursor, last)
+    return streams.stream(call, feed, wanted, cursor, await feed.last())
 
 
 @router.get("/visits/{id}", **operation(OPERATORS, 404))
