@@ -3,13 +3,14 @@
 from functools import cache
 from importlib import metadata
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app.api.guard import Guard
 from app.api.observe import Observe
 from app.api.openapi import describe
 from app.api.problems import handle_problems
+from app.api.query import check_query
 from app.api.routes import (
     cameras,
     enrichment,
@@ -22,13 +23,16 @@ from app.api.routes import (
     profiles,
     visits,
 )
+from app.api.uploads import Room
 from app.assembly import Service
 from app.console.page import mount_console
 
 DESCRIPTION = """Is this one of the people whom an operator enrolled, and if so, who?
 
 Press **Authorize** and paste a key. Then enrol a photo with `POST /enroll`,
-and try another with `POST /identify`."""
+and try another with `POST /identify`.
+
+A query parameter that a route does not list is refused, and so is an unknown field in a body."""
 
 
 def create_app(service: Service) -> FastAPI:
@@ -43,6 +47,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.state.guard = Guard(service.keys, service.readiness, service.settings.rate_limit)
+    app.state.room = Room(service.settings, service.pool)
     # Routes are tried in order, so the busiest come first.
     for routes in (
         identify,
@@ -54,9 +59,10 @@ def create_app(service: Service) -> FastAPI:
         visits,
         events,
         keys,
-        health,
     ):
-        app.include_router(routes.router)
+        app.include_router(routes.router, dependencies=[Depends(check_query)])
+    # Probes and scrapers add parameters of their own, and these routes have nothing to widen.
+    app.include_router(health.router)
     mount_console(app)
     handle_problems(app)
     app.add_middleware(Observe, metrics=service.metrics)

@@ -1,71 +1,56 @@
 """Reading request bodies. FastAPI would read them before the key is checked, and in one format."""
 
 import asyncio
-import codecs
 import re
-import sys
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
 
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
-from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect
 
+from app.api.forms import read_form
+from app.api.json_reader import JsonReader, is_crowded
+from app.api.options import FORM_OF_ITEMS, apply_options, items_of
 from app.api.problems import Refusal, invalid
-from models.errors import BadInput, TooLarge
+from app.api.query import query_fields
+from app.api.uploads import SMALL_BODY, VALUE_BYTES, Upload, joined
 from workers.pipeline.kinds import is_image_or_media
 
 J = TypeVar("J", bound=BaseModel)
 F = TypeVar("F", bound=BaseModel)
-
-SMALL_BODY = 256 * 1024
-"""The limit for routes that take no samples, and the most that is parsed on the event loop."""
-
-MAX_FILES = 2_048
-FILE_PARTS = ("file", "silhouettes")
 
 # curl labels a body as a form unless it is told otherwise, and a browser as text.
 DEFAULT_TYPES = ("application/x-www-form-urlencoded", "text/plain", "")
 RAW_TYPES = ("image/*", "video/*", "application/octet-stream")
 JSON_START = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\{")
 """In any encoding and after any byte order mark, which FFmpeg may take for sound."""
-
-
-class _InMemory(MultiPartParser):
-    """Pictures of people stay out of the temporary folder. The body's size is already limited."""
-
-    spool_max_size = sys.maxsize
+START_BYTES = 64
 
 
 async def read_json(request: Request, model: type[J], limit: int = SMALL_BODY) -> J:
-    kind = _content_type(request)
-    if kind not in ("application/json", *DEFAULT_TYPES) and not kind.endswith("+json"):
-        raise Refusal(
-            415,
-            "unsupported_media_type",
-            "Send application/json or, where the route takes files, multipart/form-data "
-            f"or one file as {', '.join(RAW_TYPES)}.",
-        )
-    return await _parse_json(await _body(request, limit), model)
+    upload = Upload(request, limit)
+    body = await _json(_content_type(request), upload.chunks(), upload)
+    return await _check(request, upload, body, model, FORM_OF_ITEMS.get(model))
 
 
 async def read_samples(request: Request, json: type[J], form: type[F], limit: int) -> J | F:
     """A body that is one image or clip is read as a form, whose fields are in the query string."""
-    kind = _content_type(request)
+    kind, upload = _content_type(request), Upload(request, limit)
     if kind == "multipart/form-data":
-        return checked(form.model_validate, await _form_fields(request, limit))
+        fields = await _bounded(await read_form(request.headers, upload), upload)
+        return await _check(request, upload, fields, form, form)
     if kind in RAW_TYPES or f"{kind.partition('/')[0]}/*" in RAW_TYPES:
-        body = await _body(request, limit)
-    elif kind in DEFAULT_TYPES:
-        body = await _body(request, limit)
-        if JSON_START.match(body[:64]) or not await asyncio.to_thread(is_image_or_media, body):
-            return await _parse_json(body, json)
-    else:
-        return await read_json(request, json, limit)
-    # A `file` in the query string takes the body's place, and is refused as text.
-    return checked(form.model_validate, {"file": [body]} | _query_fields(request))
+        return await _check(request, upload, {"file": [await upload.whole()]}, form, form)
+    chunks: AsyncIterator[bytes] = upload.chunks()
+    if kind in DEFAULT_TYPES:
+        start = await _start(chunks)
+        chunks = _chained(start, chunks)
+        if not JSON_START.match(start[:START_BYTES]):
+            file = await joined(chunks)
+            if await asyncio.to_thread(is_image_or_media, file):
+                return await _check(request, upload, {"file": [file]}, form, form)
+            chunks = _chained(file)
+    return await _check(request, upload, await _json(kind, chunks, upload), json, form)
 
 
 def checked(validate: Callable[[Any], J], value: Any) -> J:
@@ -75,74 +60,62 @@ def checked(validate: Callable[[Any], J], value: Any) -> J:
         raise invalid(error.errors(include_input=False, include_url=False)) from None
 
 
+async def _check(
+    request: Request, upload: Upload, body: Any, model: type[J], form: type[BaseModel] | None
+) -> J:
+    """`form` has the options that the query string may add to the body."""
+    options = {}
+    if query := request.scope["query_string"]:
+        given = {name: text for name, text in query_fields(request).items() if text}
+        options = await _bounded(given, upload)
+        # Each sample gets its own copy of them.
+        values = len(given) + sum(text.count(",") for text in given.values())
+        upload.grow(len(items_of(body, model)[1]) * (len(query) + values * VALUE_BYTES))
+
+    def check() -> J:
+        if options and form:
+            apply_options(body, model, form, options)
+        return checked(model.model_validate, body)
+
+    # A thread lets others run wherever a validator is in Python, as each vector's and file's is.
+    return check() if upload.is_small else await asyncio.to_thread(check)
+
+
 def _content_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-async def _parse_json(body: bytes, model: type[J]) -> J:
-    body = body.removeprefix(codecs.BOM_UTF8)
-    if len(body) <= SMALL_BODY:
-        return checked(model.model_validate_json, body)
-    return await asyncio.to_thread(checked, model.model_validate_json, body)
-
-
-def _query_fields(request: Request) -> dict[str, str]:
-    """Without the blank ones. Starlette would replace bad bytes, and so make two names one."""
-    try:
-        return dict(parse_qsl(request.scope["query_string"].decode(), errors="strict"))
-    except UnicodeDecodeError:
-        raise BadInput("invalid_request", "Encode the query string as UTF-8.") from None
-
-
-async def _body(request: Request, limit: int) -> bytes:
-    return b"".join([chunk async for chunk in _limited(request, limit)])
-
-
-async def _limited(request: Request, limit: int) -> AsyncGenerator[bytes]:
-    """The body's chunks. It is counted as it comes, since a chunked one declares no length."""
-    _check_size(int(request.headers.get("content-length", 0)), limit)
-    size = 0
-    try:
-        async for chunk in request.stream():
-            size += len(chunk)
-            _check_size(size, limit)
-            yield chunk
-    except ClientDisconnect:
-        raise Refusal(400, "incomplete_body", "The connection closed during the upload.") from None
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise TooLarge(
-            "body_too_large",
-            f"The body may have {limit:,} bytes, and this one has at least {size:,}. "
-            "Send smaller files, or fewer at a time.",
+async def _json(kind: str, chunks: AsyncIterator[bytes], upload: Upload) -> Any:
+    if kind not in ("application/json", *DEFAULT_TYPES) and not kind.endswith("+json"):
+        raise Refusal(
+            415,
+            "unsupported_media_type",
+            "Send application/json or, where the route takes files, multipart/form-data "
+            f"or one file as {', '.join(RAW_TYPES)}.",
         )
+    return await JsonReader(chunks, upload).read()
 
 
-async def _form_fields(request: Request, limit: int) -> dict[str, Any]:
-    parser = _InMemory(
-        request.headers,
-        _limited(request, limit),
-        max_files=MAX_FILES,
-        max_fields=64,
-        max_part_size=SMALL_BODY,
-    )
-    try:
-        form = await parser.parse()
-    except MultiPartException as error:
-        raise Refusal(400, "invalid_form", f"The form cannot be read. {error.message}") from None
-    fields: dict[str, Any] = {}
-    for name, part in form.multi_items():
-        value = part if isinstance(part, str) else await part.read()
-        if value == "":
-            continue  # an input that was left blank
-        if name not in FILE_PARTS:
-            fields[name] = value
-        elif isinstance(value, bytes):
-            fields.setdefault(name, []).append(value)
-        else:
-            advice = f"With curl, write -F {name}=@photo.jpg."
-            raise Refusal(422, "not_a_file", f"The part '{name}' is text, not a file. {advice}")
-    await form.close()
+async def _bounded(fields: dict[str, Any], upload: Upload) -> dict[str, Any]:
+    """No plain text may be so long that it is crowded. It is JSON, and gets a body's limits."""
+    for name, value in fields.items():
+        await upload.give_way()
+        if isinstance(value, str) and is_crowded(text := value.encode()):
+            fields[name] = await JsonReader(_chained(text), upload).read()
     return fields
+
+
+async def _start(chunks: AsyncIterator[bytes]) -> bytes:
+    start = b""
+    async for chunk in chunks:
+        if len(start := start + chunk) >= START_BYTES:
+            break
+    return start
+
+
+async def _chained(first: bytes, rest: AsyncIterator[bytes] | None = None) -> AsyncIterator[bytes]:
+    for start in range(0, len(first), SMALL_BODY):
+        yield first[start : start + SMALL_BODY]
+    if rest is not None:
+        async for chunk in rest:
+            yield chunk

@@ -1,12 +1,25 @@
 """The checked types that requests are made of."""
 
 import base64
+import io
 import json
 import math
 import time
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, GetPydanticSchema, StringConstraints
+from pydantic import (
+    AfterValidator,
+    Field,
+    GetPydanticSchema,
+    StringConstraints,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+from pydantic_core import from_json
 
 from dprime_client.contract.checked import GivenTime, clean
 from dprime_client.contract.checked import Name as Name
@@ -17,18 +30,57 @@ MAX_METADATA = 16_384
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
-def _decode_base64(text: str) -> bytes:
-    """Accept it bare or as a data URI, wrapped or not, URL-safe or not, padded or not."""
-    text = text.lstrip()
-    if text[:5].lower() == "data:":
-        text = text.partition(",")[2]
-    elif "://" in text[:16]:
+@dataclass(frozen=True, slots=True)
+class NumberList:
+    """A list of numbers in a large body, still as JSON."""
+
+    text: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class LongText:
+    """A string that only a file could need, still as JSON, and cut between its escapes."""
+
+    pieces: list[bytes]
+
+
+def _vector(value: Any, check: ValidatorFunctionWrapHandler) -> Sequence[float]:
+    """Those of a large body become arrays, which take a quarter of the memory that lists do."""
+    if isinstance(value, NumberList):
+        return array("d", check(from_json(value.text)))
+    return check(value)
+
+
+def _file(value: Any, check: ValidatorFunctionWrapHandler) -> bytes:
+    """Accept base64 bare or as a data URI, wrapped or not, URL-safe or not, padded or not."""
+    if isinstance(value, LongText):
+        pieces = (from_json(b'"%s"' % piece) for piece in value.pieces)
+    else:
+        pieces = (text for text in [check(value)])
+    first = next(pieces).lstrip()
+    if first[:5].lower() == "data:":
+        first = first.partition(",")[2]
+    elif "://" in first[:16]:
         raise ValueError("Expected base64, got a URL. The service fetches nothing: send the bytes")
     try:
-        packed = text.encode("ascii").translate(_URL_SAFE, b" \t\r\n").rstrip(b"=")
-        return base64.b64decode(packed + b"=" * (-len(packed) % 4), validate=True)
+        return _decode_base64(chain([first], pieces))
     except ValueError:
         raise ValueError("Expected base64 or a data URI") from None
+
+
+def _decode_base64(pieces: Iterable[str]) -> bytes:
+    file, rest = io.BytesIO(), b""
+    for piece in pieces:
+        packed = rest + piece.encode("ascii").translate(_URL_SAFE, b" \t\r\n")
+        digits = packed.rstrip(b"=")
+        if b"=" in digits:
+            raise ValueError("padding before the end")
+        whole = len(digits) - len(digits) % 4
+        file.write(base64.b64decode(digits[:whole], validate=True))
+        rest = packed[whole : len(digits) + 1]
+    rest = rest.rstrip(b"=")
+    file.write(base64.b64decode(rest + b"=" * (-len(rest) % 4), validate=True))
+    return file.getvalue()
 
 
 def _in_future(seconds: float) -> float:
@@ -37,20 +89,30 @@ def _in_future(seconds: float) -> float:
     return seconds
 
 
-def _check_json(value: Any, depth: int) -> None:
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError("Expected JSON, which has no NaN or infinity")
-    if isinstance(value, dict | list):
+def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    too_long = f"Expected at most {MAX_METADATA} characters of JSON"
+    least = 0  # characters so far, so that the walk ends early
+
+    def plain(value: Any, depth: int) -> Any:
+        nonlocal least
+        if isinstance(value, NumberList):
+            value = from_json(value.text)
+        least += len(value) + 1 if isinstance(value, str) else 1
+        if least > MAX_METADATA or isinstance(value, LongText):
+            raise ValueError(too_long)
+        if isinstance(value, float) and not math.isfinite(value):
+            raise ValueError("Expected JSON, which has no NaN or infinity")
+        if not isinstance(value, dict | list):
+            return value
         if depth > MAX_DEPTH:
             raise ValueError(f"Expected JSON nested at most {MAX_DEPTH} deep")
-        for child in value.values() if isinstance(value, dict) else value:
-            _check_json(child, depth + 1)
+        if isinstance(value, list):
+            return [plain(child, depth + 1) for child in value]
+        return {plain(key, depth): plain(child, depth + 1) for key, child in value.items()}
 
-
-def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
-    _check_json(metadata, 1)
+    metadata = plain(metadata, 1)
     if (size := len(json.dumps(metadata, ensure_ascii=False))) > MAX_METADATA:
-        raise ValueError(f"Expected at most {MAX_METADATA} characters of JSON, got {size}")
+        raise ValueError(f"{too_long}, got {size}")
     return metadata
 
 
@@ -66,12 +128,14 @@ Note = Annotated[
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 ChannelName = Annotated[str, StringConstraints(max_length=64)]
 
-File = Annotated[bytes, _sent_as(str), AfterValidator(_decode_base64)]
+File = Annotated[bytes, _sent_as(str), WrapValidator(_file)]
 Moment = Annotated[float, _sent_as(GivenTime), AfterValidator(lambda at: at.timestamp())]
 """ISO 8601 or Unix time on the way in, and Unix time from then on. With no offset it is UTC."""
 Expiry = Annotated[Moment, AfterValidator(_in_future)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
 
-Numbers = Annotated[list[Annotated[float, Field(strict=True)]], Field(fail_fast=True)]
+Numbers = Annotated[
+    list[Annotated[float, Field(strict=True)]], Field(fail_fast=True), WrapValidator(_vector)
+]
 Fraction = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
 TopK = Annotated[int, Field(ge=1, le=100)]

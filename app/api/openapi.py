@@ -9,8 +9,10 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from app.api import problems
-from app.api.bodies import FILE_PARTS, RAW_TYPES
+from app.api.bodies import RAW_TYPES
+from app.api.forms import FILE_PARTS
 from app.api.guard import PUBLIC, ROLES_FIELD, Roles
+from app.api.options import FORM_OF_ITEMS
 from dprime_client.contract.common import Problem
 from models.pool import Pool
 
@@ -19,11 +21,12 @@ ERRORS = {
     401: "The key is missing or unknown",
     403: "The key has another role",
     404: "There is nothing with this id",
+    408: "The body stalled",
     409: "The stored records do not allow it",
     413: "The request is past a limit",
     415: "The body is in another format",
     422: "The request is not valid",
-    429: "Too many requests: see Retry-After",
+    429: "Too many requests or uploads: see Retry-After",
     503: "The service is busy or has lost a part: see Retry-After",
 }
 
@@ -33,6 +36,8 @@ RAW_BODY = {
     "format": "binary",
     "description": "One image or clip. Its options go in the query string.",
 }
+NEEDED = "Needed here or in the body. If both give it, they must agree."
+OPTION = "It holds for the whole body, which may not give another value."
 
 _models: set[type[BaseModel]] = set()
 """Those that the routes refer to, which FastAPI has not seen."""
@@ -57,9 +62,10 @@ def operation(
         content = {kind: {"schema": _refer(model)} for kind, model in formats.items() if model}
         if form is not None:
             content |= {kind: {"schema": RAW_BODY} for kind in RAW_TYPES}
-            extra["parameters"] = _raw_options(form)
+        if options := form or FORM_OF_ITEMS.get(json):
+            extra["parameters"] = _options(options)
         extra["requestBody"] = {"required": True, "content": content}
-        statuses |= {400, 413, 415}
+        statuses |= {400, 408, 413, 415}
     problem = {problems.MEDIA_TYPE: {"schema": _refer(Problem)}}
     responses = {s: {"description": ERRORS[s], "content": problem} for s in sorted(statuses)}
     if gives is not None:
@@ -90,8 +96,8 @@ def _refer(model: type[BaseModel]) -> dict[str, str]:
     return {"$ref": REFERENCE.format(model=model.__name__)}
 
 
-def _raw_options(form: type[BaseModel]) -> list[dict[str, Any]]:
-    """A form's fields as query parameters. None is required, since other bodies hold their own."""
+def _options(form: type[BaseModel]) -> list[dict[str, Any]]:
+    """A form's fields as query parameters. None is required, since a body may hold its own."""
     schema = form.model_json_schema(ref_template=REFERENCE)
     return [
         {
@@ -99,8 +105,7 @@ def _raw_options(form: type[BaseModel]) -> list[dict[str, Any]]:
             "in": "query",
             "required": False,
             "description": (
-                f"{'Needed' if name in schema['required'] else 'Read'} only if the body is a raw "
-                f"image or clip. {field.get('description', '')}"
+                f"{field.get('description', '')} {NEEDED if name in schema['required'] else OPTION}"
             ).strip(),
             "schema": field,
         }

@@ -46,15 +46,23 @@ def document(error: DprimeError) -> Problem:
     )
 
 
-def invalid(faults: Sequence[Mapping[str, Any]]) -> DprimeError:
+def too_deep() -> DprimeError:
+    return BadInput("too_deep", f"The JSON is nested too deeply. The limit is {MAX_DEPTH}.")
+
+
+def invalid_json(fault: str) -> DprimeError:
+    return Refusal(400, "invalid_json", f"Invalid JSON: {fault}. Send a JSON object in UTF-8.")
+
+
+def invalid_field(place: Sequence[str | int], fault: str) -> DprimeError:
+    return invalid([{"loc": place, "msg": fault}])
+
+
+def invalid(faults: Sequence[Mapping[str, Any]], within: Sequence[str | int] = ()) -> DprimeError:
     """Turn pydantic's findings into one error."""
-    if faults[0]["type"] == "json_invalid":
-        if "recursion" in faults[0]["msg"]:
-            return BadInput("too_deep", f"The JSON is nested too deeply. The limit is {MAX_DEPTH}.")
-        return Refusal(400, "invalid_json", f"{faults[0]['msg']}. Send a JSON object in UTF-8.")
     errors = [
         {
-            "field": ".".join(str(part)[:64] for part in fault["loc"]) or "body",
+            "field": ".".join(str(part)[:64] for part in (*within, *fault["loc"])) or "body",
             "detail": fault["msg"].removeprefix("Value error, "),
         }
         for fault in faults[:FAULTS_SHOWN]
@@ -63,7 +71,7 @@ def invalid(faults: Sequence[Mapping[str, Any]]) -> DprimeError:
     return BadInput("invalid_request", detail, errors=errors)
 
 
-def _respond(error: DprimeError, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def respond(error: DprimeError, headers: Mapping[str, str] | None = None) -> JSONResponse:
     headers = headers or HEADERS.get(error.status)
     return JSONResponse(document(error).model_dump(), error.status, headers, MEDIA_TYPE)
 
@@ -71,17 +79,17 @@ def _respond(error: DprimeError, headers: Mapping[str, str] | None = None) -> JS
 def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(DprimeError)
     async def expected(_: Request, error: DprimeError) -> JSONResponse:
-        return _respond(error)
+        return respond(error)
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(_: Request, error: RequestValidationError) -> JSONResponse:
-        return _respond(invalid(error.errors()))
+        return respond(invalid(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def bad_route(_: Request, error: HTTPException) -> JSONResponse:
         code, detail = ROUTING.get(error.status_code, ("bad_request", error.detail))
-        return _respond(Refusal(error.status_code, code, detail), error.headers)
+        return respond(Refusal(error.status_code, code, detail), error.headers)
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, error: Exception) -> JSONResponse:
-        return _respond(DprimeError("internal_error", "The service failed. Its log has the cause."))
+        return respond(DprimeError("internal_error", "The service failed. Its log has the cause."))

@@ -6,10 +6,12 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 
 from app.api.app import create_app
+from app.api.connections import Connection, connections_allowed
 from app.assembly import Service
 from models.errors import SetupError
 
@@ -36,8 +38,11 @@ def bind(host: str, port: int) -> socket.socket:
 
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
+        most = connections_allowed(service.settings.max_connections)
+        connection = partial(Connection, most=most, timeout=service.settings.client_timeout)
         config = uvicorn.Config(
             create_app(service),
+            http=connection,  # type: ignore[arg-type]
             lifespan="off",
             ws="none",
             log_level="warning",

@@ -135,9 +135,13 @@ def test_json_may_start_with_a_byte_order_mark(shared_site):
     assert ok(shared_site.client.post("/identify", content=body))["results"]
 
 
-@pytest.mark.parametrize("kind", ["application/json", "multipart/form-data; boundary=b"])
-def test_a_chunked_body_is_limited_too(shared_site, kind):
-    start = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+PART = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [("application/json", b"{"), ("multipart/form-data; boundary=b", PART)]
+)
+def test_a_chunked_body_is_limited_too(shared_site, kind, start):
     chunks = iter([start, *[b" " * 65_536] * 20])
     response = shared_site.client.post("/identify", content=chunks, headers={"Content-Type": kind})
     assert "content-length" not in response.request.headers

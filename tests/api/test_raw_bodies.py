@@ -81,7 +81,7 @@ def test_a_bad_option_is_refused(site, path, words):
 
 def test_unlabelled_json_stays_json(site):
     body = json.dumps({"embeddings": {"face": [1] * 32}})
-    assert ok(site.client.post("/identify?anything=1", content=body, headers=CURL))["results"]
+    assert ok(site.client.post("/identify", content=body, headers=CURL))["results"]
     for broken in (body[:-1], body.encode("utf-16")):
         response = site.client.post("/identify", content=broken, headers=CURL)
         assert refused(response, 400)["code"] == "invalid_json"
