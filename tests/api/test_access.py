@@ -6,7 +6,7 @@ import pytest
 from tests.service.site import Site, ok, refused
 from tests.store.builders import files_holding
 
-ROLES = ["camera", "operator", "monitor", "admin"]
+ROLES = ["device", "camera", "operator", "monitor", "admin"]
 
 
 def allowed(path):
@@ -16,7 +16,7 @@ def allowed(path):
     if path == "/me":
         return ROLES
     if path.startswith("/identify") or path == "/cameras/reports":
-        return ["camera", "operator", "admin"]
+        return ["device", "camera", "operator", "admin"]
     if path == "/metrics":
         return ["monitor", "admin"]
     return ["admin"] if path.startswith(("/keys", "/cameras/")) else ["operator", "admin"]

@@ -5,7 +5,7 @@ import pytest
 from dprime_client.contract.cameras import MAX_CAMERAS, MAX_TRACKS
 from tests.api.test_metrics import scrape, total
 from tests.servers import eventually
-from tests.service.site import Site, ok, refused
+from tests.service.site import Site, StagedIngest, ok, refused
 from tests.service.watching import PATIENT, look, report, track, visits
 
 
@@ -122,11 +122,14 @@ def test_replicas_show_the_same_cameras_and_count_each_visit_once(tmp_path, crow
     assert total(both, "visit_identified_seconds_sum") == 2
 
 
-def test_the_built_in_watchers_key_is_a_camera_key_that_dies_with_the_process(tmp_path, crowd):
-    with Site(tmp_path) as site:
+def test_the_built_in_watchers_key_is_a_device_key_that_dies_with_the_process(tmp_path, crowd):
+    ingest = StagedIngest()
+    ingest.scenes[b"photo"] = [crowd.sighting(1)]
+    with Site(tmp_path, ingest=ingest) as site:
         secret = site.service.keys.create_for_watcher()
         with site.client_for(secret) as watcher:
-            ok(watcher.post("/identify", json=crowd.sample(1)))
+            ok(watcher.post("/identify", files={"file": b"photo"}))
+            assert ok(watcher.get("/me"))["role"] == "device"
             refused(watcher.get("/visits"), 403)
         assert site.get("/events")["items"][0]["key_id"] == "built-in-watcher"
         assert site.get("/keys")["total"] == 0

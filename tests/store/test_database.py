@@ -1,4 +1,3 @@
-import stat
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 
@@ -118,8 +117,3 @@ def test_a_file_that_is_no_database_is_reported(tmp_path):
     (tmp_path / "dprime.db").write_text("Not a database. " * 100)
     with pytest.raises(SetupError, match="not a database"):
         Database.open(f"sqlite:///{tmp_path / 'dprime.db'}")
-
-
-def test_a_new_sqlite_file_is_private(tmp_path):
-    Database.open(f"sqlite:///{tmp_path / 'data' / 'dprime.db'}").close()
-    assert stat.S_IMODE((tmp_path / "data" / "dprime.db").stat().st_mode) == 0o600

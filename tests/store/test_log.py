@@ -80,6 +80,8 @@ def test_the_lease_has_one_holder_until_it_lapses_or_is_released(database):
         assert not epochs.take_lease(connection, "a", now=119, seconds=10)
         epochs.release_lease(connection, "b")
         assert epochs.take_lease(connection, "a", now=119, seconds=10)
+        assert epochs.take_lease(connection, "a", now=1e9, seconds=10)
+        assert epochs.take_lease(connection, "b", now=120, seconds=10)
 
 
 def test_a_follower_of_events_misses_none_among_concurrent_writers(database):
@@ -95,9 +97,10 @@ def test_a_follower_of_events_misses_none_among_concurrent_writers(database):
         groups = [writers.submit(write, number) for number in range(30)]
         finished = False
         while not finished:
-            finished = all(group.done() for group in groups)
+            is_written = all(group.done() for group in groups)
             with database.read() as connection:
                 found, sequence = events.after(connection, EventFilter(), sequence)
+            finished = is_written and not found
             followed += [event.id for event in found]
     assert sorted(followed) == sorted(event.id for group in groups for event in group.result())
 
