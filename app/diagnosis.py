@@ -191,7 +191,7 @@ def _channel(channel: Channel, stored: Channel) -> Finding:
             channel.name,
             "problem",
             f"The gallery's vectors are from another model ({stored.backbone}, {stored.dim} "
-            "numbers). Put that one back, or run `dprime reembed`.",
+            f"numbers). Put that one back, or run `dprime reembed`. {channel.note}".strip(),
         )
     role = "supporting" if channel.supporting else "identifying"
     facts = f"{channel.backbone}, {channel.dim} numbers, {role}. {channel.note}"

@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+
+LARGE = 16
+"""A shift or divisor above this is meant for levels up to 255, and not for values near 1."""
+REARRANGING = ("Identity", "Cast", "Transpose", "Gather")
 
 
 def input_shape(path: Path) -> tuple[int, ...]:
@@ -17,6 +22,28 @@ def weight_files(path: Path) -> list[Path]:
     entries = (entry for tensor in _graph_alone(path).initializer for entry in tensor.external_data)
     names = {entry.value for entry in entries if entry.key == "location"}
     return [path, *(path.parent / name for name in sorted(names))]
+
+
+def scales_pixels(path: Path) -> bool:
+    """Whether the network begins by shifting or shrinking levels from 0 to 255, as MXNet's do."""
+    graph = _graph_alone(path)
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Constant" and node.attribute[0].name == "value":
+            constants[node.output[0]] = node.attribute[0].t
+    pixels = {_input_of(graph).name}
+    for node in graph.node:
+        if pixels.isdisjoint(node.input):
+            continue
+        if node.op_type in REARRANGING:
+            pixels.update(node.output)
+        elif node.op_type in ("Add", "Sub", "Mul", "Div"):
+            for tensor in (constants[name] for name in node.input if name in constants):
+                size = np.abs(numpy_helper.to_array(tensor, str(path.parent))).max()
+                if size < 1 / LARGE if node.op_type == "Mul" else size > LARGE:
+                    return True
+                pixels.update(node.output)
+    return False
 
 
 def freed(path: Path, *axes: int) -> onnx.ModelProto:

@@ -38,7 +38,7 @@ class Channel:
     max_age: float | None = None
     """Seconds after which admitted vectors expire."""
     note: str = ""
-    """Why this backbone was taken, if it was not the first choice."""
+    """Why this backbone was taken, if it was not the first choice, and what else to know of it."""
     kind: Kind | None = None
     """What the channel looks at. Only a face outlasts a change of clothes."""
     curve: Curve | None = None
@@ -94,7 +94,7 @@ class Channel:
 class Pool:
     channels: tuple[Channel, ...]
     warnings: tuple[str, ...] = ()
-    """One sentence for each channel that was left out: why, and what to install."""
+    """What is not as the pool and the device ask, such as a channel left out, and the remedy."""
     detectors: tuple[str, ...] = ()
     """What finds faces and what finds people, a sentence each."""
 

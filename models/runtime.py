@@ -1,22 +1,20 @@
 """The one place where ONNX networks are opened and run."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
-from models.devices import Device, uses_cuda
+from models.devices import Device, choose_device, failure, leave_gpu
 from models.errors import SetupError
 from models.onnx_file import freed, replace_prelu
+from models.onnx_session import CUDA, Source, open_session
 
 BATCH = 16
 """The most items in one run, which bounds the memory that a run takes."""
 
-Source = Path | bytes
 Array = NDArray[np.float32]
 
 
@@ -24,7 +22,16 @@ class Network:
     """A network with one input. Several threads may run it at the same time."""
 
     def __init__(self, source: Source, device: Device) -> None:
-        self._session = _open(source, device)
+        self._source, self._device = source, device
+        gpu = choose_device(device, "onnxruntime") == "cuda"
+        try:
+            self._session = open_session(source, gpu)
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            if not gpu:
+                raise
+            # If the CPU fails too, the fault is the file's and not the card's.
+            self._session = open_session(source, gpu=False)
+            leave_gpu(device, "onnxruntime", failure("opening a network", error))
         (self._input,) = self._session.get_inputs()
         self._dtype = np.float16 if self._input.type == "tensor(float16)" else np.float32
         self.shape = tuple(n if isinstance(n, int) and n > 0 else 0 for n in self._input.shape)
@@ -40,17 +47,26 @@ class Network:
 
     def _run(self, items: NDArray[np.number]) -> list[Array]:
         batch = np.ascontiguousarray(items, self._dtype)
-        if (lacking := self.shape[0] - len(items)) > 0:
-            batch = np.concatenate([batch, np.zeros((lacking, *batch.shape[1:]), self._dtype)])
-        outputs = self._session.run(None, {self._input.name: batch})
+        if self.shape[0] > len(items):
+            # Filled with repeats, since zeros would hide a network that mixes its batch.
+            batch = np.resize(batch, (self.shape[0], *batch.shape[1:]))
+        outputs = self._outputs({self._input.name: batch})
         return [
             _rows(np.asarray(output, np.float32), len(batch))[: len(items)] for output in outputs
         ]
 
-
-def on_gpu(device: Device) -> bool:
-    """Where every `Network` runs."""
-    return uses_cuda(device, "onnxruntime")
+    def _outputs(self, inputs: dict[str, NDArray[np.generic]]) -> list[NDArray[np.number]]:
+        session = self._session
+        try:
+            return session.run(None, inputs)
+        except Exception as error:
+            if CUDA not in session.get_providers():
+                raise
+            on_cpu = open_session(self._source, gpu=False)
+            outputs = on_cpu.run(None, inputs)
+            leave_gpu(self._device, "onnxruntime", failure("running a network", error))
+            self._session = on_cpu
+            return outputs
 
 
 @contextmanager
@@ -70,7 +86,7 @@ def loading(source: Source, what: str) -> Iterator[None]:
 def open_freed(path: Path, device: Device, axes: tuple[int, ...]) -> Network:
     """The network, taking any length along these axes of its input."""
     model = freed(path, *axes)
-    if not on_gpu(device):
+    if choose_device(device, "onnxruntime") == "cpu":
         replace_prelu(model.graph)
     return Network(model.SerializeToString(), device)
 
@@ -89,20 +105,3 @@ def open_flexible(
 def _rows(output: Array, count: int) -> Array:
     """Some networks squeeze the batch's axis out of their output."""
     return output if output.shape[:1] == (count,) else output.reshape(count, -1)
-
-
-def _open(source: Source, device: Device) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # Failures are raised, and need not be printed as well.
-    options.log_severity_level = 4
-    # Several networks share the cores, so an idle one must not spin.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-        options.intra_op_num_threads = int(threads)
-    # Detectors meet pictures of ever new sizes, and a plan would be kept for each.
-    options.enable_mem_pattern = False
-    providers: list[str | tuple[str, dict[str, str]]] = ["CPUExecutionProvider"]
-    if on_gpu(device):
-        # By default, cuDNN times each of its algorithms again at every new size.
-        providers.insert(0, ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}))
-    return onnxruntime.InferenceSession(source, options, providers=providers)

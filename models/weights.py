@@ -2,9 +2,6 @@
 
 import hashlib
 import json
-import queue
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,13 +9,6 @@ from pathlib import Path
 
 from models.errors import SetupError
 
-HUB_PATIENCE = 3.0
-"""Seconds for the hub's first answer. Its client alone would retry for minutes."""
-HUB_RETRY_AFTER = 60.0
-SNAPSHOT_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja"]
-"""No pickles and no code."""
-
-_hub_silent_until = 0.0
 _may_download = ContextVar("may_download", default=True)
 
 
@@ -44,7 +34,7 @@ def find_file(
     if path is None:
         if repo is None:
             raise _not_found(filename, model_dir, "no such file")
-        path = _download_file(repo, filename, model_dir)
+        path = _from_hub(repo, filename, model_dir)
     if sha256 is not None and (actual := _digest(path)) != sha256:
         raise SetupError(
             "bad_weights",
@@ -61,21 +51,7 @@ def find_snapshot(repo_or_path: str, model_dir: Path | None) -> Path:
         places.append(model_dir / Path(repo_or_path).name)
     if path := next((place for place in places if place.is_dir()), None):
         return path
-
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-    try:
-        cached = try_to_load_from_cache(repo_or_path, "config.json")
-        if isinstance(cached, str) and _has_all_weights(Path(cached).parent):
-            return Path(cached).parent
-        _ask_hub(repo_or_path, "config.json")
-        return Path(
-            snapshot_download(
-                repo_or_path, allow_patterns=SNAPSHOT_FILES, ignore_patterns=["onnx/*"]
-            )
-        )
-    except Exception as error:  # The hub's client raises its HTTP library's errors too.
-        raise _not_found(repo_or_path, model_dir, _hub_problem(repo_or_path, error)) from error
+    return _from_hub(repo_or_path, None, model_dir)
 
 
 def fingerprint(*parts: Path | str) -> str:
@@ -100,60 +76,29 @@ def _local_places(name: str, model_dir: Path | None) -> list[Path]:
 
 def _has_all_weights(folder: Path) -> bool:
     index = folder / "model.safetensors.index.json"
-    if not index.exists():
-        return (folder / "model.safetensors").exists()
-    shards = json.loads(index.read_bytes())["weight_map"].values()
+    try:
+        shards = json.loads(index.read_bytes())["weight_map"].values()
+    except (OSError, ValueError, KeyError):
+        shards = ["model.safetensors"]
     return all((folder / shard).exists() for shard in set(shards))
 
 
-def _download_file(repo: str, filename: str, model_dir: Path | None) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def _from_hub(repo: str, filename: str | None, model_dir: Path | None) -> Path:
+    """A file, or the repository's folder. What is in the cache costs no request."""
+    from models import hub
 
     try:
-        if isinstance(cached := try_to_load_from_cache(repo, filename), str):
-            return Path(cached)
-        _ask_hub(repo, filename)
-        return Path(hf_hub_download(repo, filename))
-    except Exception as error:  # The hub's client raises its HTTP library's errors too.
-        raise _not_found(filename, model_dir, _hub_problem(repo, error)) from error
-
-
-def _ask_hub(repo: str, filename: str) -> None:
-    """Raise unless the hub offers the file at once. Silence is waited for once, not per model."""
-    global _hub_silent_until
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
-    url = hf_hub_url(repo, filename)
-    if not may_download() or time.monotonic() < _hub_silent_until:
-        raise ConnectionError
-    answers: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
-
-    def ask() -> None:
-        try:
-            get_hf_file_metadata(url, timeout=2 * HUB_PATIENCE)
-            answers.put(None)
-        except Exception as error:
-            answers.put(error)
-
-    # A thread, since no socket timeout covers a name look-up that hangs.
-    threading.Thread(target=ask, daemon=True).start()
-    try:
-        error = answers.get(timeout=HUB_PATIENCE)
-    except queue.Empty:
-        _hub_silent_until = time.monotonic() + HUB_RETRY_AFTER
-        raise TimeoutError from None
-    if error is not None:
-        raise error
-
-
-def _hub_problem(repo: str, error: Exception) -> str:
-    if isinstance(error, ValueError):
-        return "no such path, and not the name of a repository on the hub"
-    if not may_download():
-        return f"`dprime models pull` has not fetched it from {repo}"
-    if (response := getattr(error, "response", None)) is not None:
-        return f"the hub answers {response.status_code} for {repo}"
-    return f"the hub cannot be reached for {repo}"
+        if path := hub.cached(repo, filename or "config.json"):
+            if filename:
+                return path
+            if _has_all_weights(path.parent):
+                return path.parent
+        if may_download():
+            return hub.download_file(repo, filename) if filename else hub.download_snapshot(repo)
+        why = f"`dprime models pull` has not fetched it from {repo}"
+    except hub.HubError as error:
+        why = str(error)
+    raise _not_found(filename or repo, model_dir, why)
 
 
 def _not_found(name: str, model_dir: Path | None, why: str) -> SetupError:

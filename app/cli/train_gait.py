@@ -23,7 +23,7 @@ def train_gait(
     learning_rate: Annotated[float, typer.Option(min=1e-9)] = USUAL.learning_rate,
     save_every: Annotated[int, typer.Option(min=1, help="Steps between checkpoints.")] = 250,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = USUAL.seed,
-    device: Device = "auto",
+    device: Annotated[Device, typer.Option(envvar="DPRIME_DEVICE")] = "auto",
 ) -> None:
     """Train the gait network on silhouettes."""
     from app.cli import train_stages

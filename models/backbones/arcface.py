@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from models.alignment import align
 from models.backbones.base import Backbone
-from models.backbones.onnx_model import OnnxModel, Preprocessing
+from models.backbones.onnx_model import Preprocessing
+from models.backbones.own_network import open_network
 from models.backbones.pooling import embed_faces
 from models.devices import Device
 from models.errors import SetupError
@@ -25,10 +26,10 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     if not spec.weights:
         raise SetupError("no_weights", "It has no default file: name one with `weights`.")
     weights = find_file(spec.weights, model_dir)
-    model = OnnxModel(weights, spec.read_options(ARCFACE), device)
+    model, note = open_network(weights, spec, ARCFACE, device)
     mark = fingerprint("arcface 1", *weight_files(weights), model.preprocessing.model_dump_json())
     channel = Channel(
-        spec.name, model.dim, "arcface", mark, floor=0.4, floor_rise=0.03, kind="face"
+        spec.name, model.dim, "arcface", mark, floor=0.4, floor_rise=0.03, note=note, kind="face"
     )
 
     def encode(faces: list[Face]) -> NDArray[np.float32]:

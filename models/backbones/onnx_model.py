@@ -1,17 +1,19 @@
 """An ONNX network that turns a batch of pictures into a batch of vectors."""
 
+import copy
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from models.devices import Device
+from models.devices import Device, NoGpu
 from models.geometry import resize
+from models.onnx_session import Source
 from models.person import Image
-from models.runtime import Network, Source, loading
+from models.runtime import Network, loading
 
 Side = Annotated[int, Field(ge=8, le=1024)]
 
@@ -36,12 +38,21 @@ class OnnxModel:
             self._channels_last = shape[3] == 3
             height, width = shape[1:3] if self._channels_last else shape[2:]
             self.size = (height or preprocessing.size[0], width or preprocessing.size[1])
-            self.preprocessing = rules = preprocessing.model_copy(update={"size": self.size})
-            levels = np.arange(256, dtype=np.float32)[:, None] / 255
-            self._table = (levels - np.array(rules.mean, np.float32)) / np.array(
-                rules.std, np.float32
-            )
-            self.dim = self.encode([np.zeros((*self.size, 3), np.uint8)]).shape[1]
+            self._feed(preprocessing.model_copy(update={"size": self.size}))
+            blank = np.zeros((*self.size, 3), np.uint8)
+            self.dim = self.encode([blank]).shape[1]
+        try:
+            self.encode([blank, blank])
+        except NoGpu:
+            raise
+        except Exception:  # It was traced for one picture, whatever its input says.
+            self._network.batch = 1
+
+    def fed(self, preprocessing: Preprocessing) -> Self:
+        """The same network, with another order, mean or std."""
+        twin = copy.copy(self)
+        twin._feed(preprocessing)
+        return twin
 
     def encode(self, images: Sequence[Image]) -> NDArray[np.float32]:
         """(len(images), dim). Pictures of another size are stretched to fit."""
@@ -50,6 +61,11 @@ class OnnxModel:
         runs = (images[start : start + step] for start in range(0, len(images), step))
         vectors = [self._network.run(np.stack(list(map(self._normalised, run))))[0] for run in runs]
         return np.concatenate(vectors).reshape(len(images), -1)
+
+    def _feed(self, rules: Preprocessing) -> None:
+        self.preprocessing = rules
+        levels = np.arange(256, dtype=np.float32)[:, None] / 255
+        self._table = (levels - np.array(rules.mean, np.float32)) / np.array(rules.std, np.float32)
 
     def _normalised(self, image: Image) -> NDArray[np.float32]:
         planes = cv2.split(resize(image, self.size[1], self.size[0]))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from models.backbones.base import Backbone
 from models.backbones.figures import stranger_cosine
-from models.backbones.onnx_model import OnnxModel, Preprocessing
+from models.backbones.onnx_model import Preprocessing
+from models.backbones.own_network import open_network
 from models.backbones.pooling import embed_views
 from models.detectors.quality import body_quality
 from models.devices import Device
@@ -28,12 +29,14 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         weights = find_file(spec.weights, model_dir)
     else:
         weights = find_file(FILE, model_dir, REPO, SHA256)
-    model = OnnxModel(weights, spec.read_options(IMAGENET), device)
+    model, note = open_network(weights, spec, IMAGENET, device)
     mark = fingerprint("reid 1", *weight_files(weights), model.preprocessing.model_dump_json())
 
     def embed(people: Sequence[Person]) -> list[Embedding | Missing]:
         views = [[(body, body_quality(body)) for body in person.bodies] for person in people]
         return embed_views(views, model.encode, "no_body")
 
-    channel = Channel(spec.name, model.dim, "reid", mark, max_age=CLOTHES_LAST, kind="body")
+    channel = Channel(
+        spec.name, model.dim, "reid", mark, max_age=CLOTHES_LAST, note=note, kind="body"
+    )
     return Backbone(replace(channel, stranger_cosine=stranger_cosine(model.encode)), embed)

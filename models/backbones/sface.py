@@ -52,5 +52,5 @@ def _features(network: Network, aligned: list[Image]) -> Array:
 def _check(network: Network) -> None:
     """A network that was exported for one face may mix those of a batch up."""
     alone, together = _features(network, [BLANK]), _features(network, [~BLANK, BLANK])
-    if not np.allclose(alone[0], together[1], atol=0.01 * np.abs(alone).max()):
+    if np.abs(alone[0] - together[1]).max() > 0.01 * np.abs(alone).max():
         raise ValueError("a face's vector depends on the others in its batch")

@@ -20,7 +20,7 @@ from models.errors import SetupError
 from models.person import Embedding, Image, Missing, Person
 from models.pool import Channel
 from models.pool_file import ChannelSpec, bad_option
-from models.runtime import BATCH, on_gpu
+from models.runtime import BATCH
 from models.stfer import DEFAULT_START
 from models.stfer.architecture import DEFAULT_HEAD, HEADS
 from models.stfer.graph import build_graph
@@ -111,9 +111,10 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         identity += [folder, captions.RECIPE]
 
     encoder: OnnxEncoder | TorchEncoder
+    on_gpu = uses_cuda(device, "onnxruntime")
     try:
-        if describer is None and (on_gpu(device) or not uses_cuda(device, "torch")):
-            int8 = options.precision == "int8" and not on_gpu(device)
+        if describer is None and (on_gpu or not uses_cuda(device, "torch")):
+            int8 = options.precision == "int8" and not on_gpu
             encoder = OnnxEncoder(weights, options.head, int8, device)
         else:
             encoder = TorchEncoder(weights, options.head, choose_device(device))
@@ -131,7 +132,8 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         kind="body",
     )
     limit = None if weights.trained_heads else UNTRAINED_VIEWS
-    return Backbone(channel, partial(embed_bodies, encoder, describer, limit=limit))
+    embed = partial(embed_bodies, encoder, describer, limit=limit)
+    return Backbone(channel, embed, trial=partial(embed_bodies, encoder, None))
 
 
 def _find_weights(name: str, model_dir: Path | None) -> tuple[Path, Weights]:

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from models.detectors.people import Detection, PersonDetector
-from models.devices import Device, uses_cuda
+from models.devices import Device, choose_device
 from models.errors import SetupError
 from models.geometry import bounds, box_between, intersection, iou, rescale
 from models.person import Image
@@ -42,7 +42,7 @@ class Detr(PersonDetector):
     pause = 1.0
 
     def __init__(self, folder: Path, device: Device) -> None:
-        self._device = "cuda" if uses_cuda(device, "torch") else "cpu"
+        self._device = choose_device(device)
         self._model = _build(folder).to(self._device, memory_format=torch.channels_last).eval()
         self._lock = threading.Lock()
 

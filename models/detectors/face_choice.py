@@ -5,7 +5,7 @@ from pathlib import Path
 
 from models.detectors.faces import FaceDetector, FaceFinder
 from models.detectors.yunet import YuNet
-from models.devices import Device
+from models.devices import Device, NoGpu
 from models.errors import SetupError
 
 
@@ -16,6 +16,8 @@ def choose_face_finder(
     for name in choices:
         try:
             detector = YuNet(model_dir, device) if name == "yunet" else _load_dlib(model_dir)
+        except NoGpu:
+            raise
         except SetupError as error:
             faults.append(f"{name} did not load: {error.detail}")
         else:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from models.detectors import yolox
 from models.detectors.people import PersonDetector
-from models.devices import Device
+from models.devices import Device, NoGpu, check_device
 from models.errors import SetupError
 from models.pool_file import PersonDetectorName, YoloxSpec
 from models.weights import find_file, find_snapshot, may_download
@@ -78,6 +78,8 @@ class LazyPersonDetector:
                 else:
                     self._load_detr(defer)
                 return
+            except NoGpu:
+                raise
             except SetupError as error:
                 self._faults.append(f"{name} did not load: {error.detail}")
         self._next_try = time.monotonic() + RETRY_AFTER
@@ -93,6 +95,7 @@ class LazyPersonDetector:
     def _load_detr(self, defer: bool) -> None:
         if not torch_is_installed():
             raise SetupError("missing_package", 'It needs torch. Run: pip install ".[torch]"')
+        check_device(self._device, "torch")
         if defer:
             # Importing torch takes seconds and much memory, and many sites send only crops.
             if not may_download():

@@ -17,7 +17,9 @@ EXTERNAL = '[channels.face]\nbackbone = "external"\n'
 
 def test_a_channel_takes_its_first_backbone_that_loads_unless_one_is_pinned(tmp_path):
     config = pool_config(tmp_path, CHOICE + "floor = 0.5\n")
-    (channel,) = Embedder(config).pool.channels
+    pool = Embedder(config).pool
+    (channel,), (warning,) = pool.channels, pool.warnings
+    assert "keeps it once anyone is enrolled" in warning and "`dprime reembed`" in warning
     assert (channel.backbone, channel.floor) == ("dlib", 0.93)
     assert "arcface did not load: a.onnx was not found" in channel.note
     with pytest.raises(SetupError, match=r"holds 'face' vectors from arcface.*a\.onnx"):
@@ -28,6 +30,7 @@ def test_a_channel_takes_its_first_backbone_that_loads_unless_one_is_pinned(tmp_
     assert (channel.backbone, channel.floor, channel.dim) == ("arcface", 0.5, 12)
     (channel,) = Embedder(config, {"face": "dlib"}).pool.channels
     assert channel.backbone == "dlib" and "stored vectors came from dlib" in channel.note
+    assert "To move a gallery to arcface" in channel.note
 
 
 def test_a_channel_that_cannot_load_is_left_out_with_advice(tmp_path, monkeypatch):

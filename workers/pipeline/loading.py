@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from models import devices
 from models.backbones.base import Backbone
 from models.curve import Curve, shipped_curve, shipped_names
-from models.devices import Device, check_device
+from models.devices import Device, NoGpu, check_device
 from models.errors import SetupError
 from models.pool import Channel, Pool
 from models.pool_file import (
@@ -63,6 +64,7 @@ def load_pool(config: IngestConfig, pinned: Mapping[str, str]) -> tuple[LoadedPo
     framer = _framer(loaded.faces, people, detectors, config)
     if framer.people.warning:
         loaded.warnings.append(framer.people.warning)
+    loaded.warnings += devices.retreats
     loaded.detectors = describe_detectors(framer) if loaded.backbones else ()
     return loaded, framer
 
@@ -94,6 +96,8 @@ def external_channel(spec: ChannelSpec) -> Channel:
 
 def load_backbone(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     """Its module is imported only now, since some need optional packages."""
+    from models.backbones.trial import check_backbone
+
     try:
         module = importlib.import_module(f"models.backbones.{spec.backbone}")
         backbone = module.load(spec, model_dir, device)
@@ -107,6 +111,7 @@ def load_backbone(spec: ChannelSpec, model_dir: Path | None, device: Device) -> 
             f"The pool file says `dim = {spec.dim}`, but the model gives "
             f"{backbone.channel.dim} numbers. Remove `dim`.",
         )
+    check_backbone(backbone.trial or backbone.embed)
     return backbone
 
 
@@ -117,6 +122,8 @@ def _load_faces(detectors: DetectorSpec, config: IngestConfig) -> tuple["FaceFin
     check_device(config.device, "onnxruntime", "torch")
     try:
         return choose_face_finder(detectors.faces, config.model_dir, config.device), ""
+    except NoGpu:
+        raise
     except SetupError as error:
         return None, error.detail
 
@@ -138,15 +145,25 @@ def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str 
     is_pinned = pin in spec.choices
     notes = []
     if is_pinned and pin != spec.backbone:
-        notes.append(f"The stored vectors came from {pin}.")
+        notes.append(f"The stored vectors came from {pin}. {_way_back(spec)}")
     for name in [pin] if pin and is_pinned else spec.choices:
         try:
             if name in FACE_BACKBONES and loaded.faces is None:
                 raise SetupError("no_face_detector", loaded.why_no_faces)
             backbone = load_backbone(spec.using(name), config.model_dir, config.device)
+        except NoGpu:
+            raise
         except SetupError as error:
             notes.append(f"{name} did not load: {error.detail}")
             continue
+        if name != spec.backbone and not is_pinned:
+            # The cause may pass, as an outage of the hub does, but the gallery would keep this.
+            loaded.warnings.append(
+                f"Channel '{spec.name}' fell back to {name}, and keeps it once anyone is enrolled. "
+                f"Until then, a restart tries {spec.backbone} again. {_way_back(spec)}"
+            )
+        if backbone.channel.note:
+            notes.append(backbone.channel.note)
         if name in FACE_BACKBONES and loaded.faces and loaded.faces.note:
             notes.append(loaded.faces.note)
         channel = overridden(backbone.channel, spec.using(name))
@@ -159,6 +176,13 @@ def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str 
             f"The gallery holds '{spec.name}' vectors from {pin}, but {notes[-1]}",
         )
     loaded.warnings.append(f"Channel '{spec.name}' is left out. {' '.join(notes)}")
+
+
+def _way_back(spec: ChannelSpec) -> str:
+    return (
+        f"To move a gallery to {spec.backbone}, run `dprime models pull`, then `dprime reembed`. "
+        "People whose files were not kept must then be enrolled again."
+    )
 
 
 def overridden(channel: Channel, spec: ChannelSpec) -> Channel:
