@@ -12,8 +12,8 @@ down_revision = "2"
 def upgrade() -> None:
     _keys()
     _events()
-    counter = sa.text("INSERT INTO counters VALUES ('clock', :now)")
-    op.execute(counter.bindparams(sa.bindparam("now", int(time.time()), sa.BigInteger)))
+    last_seen = op.get_bind().scalar(sa.text("SELECT max(at) FROM events")) or time.time()
+    op.execute(f"INSERT INTO counters VALUES ('clock', {int(last_seen)})")
 
 
 def _keys() -> None:

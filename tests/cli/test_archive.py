@@ -56,7 +56,8 @@ def use_every_table(site, crowd):
     site.post(f"/reviews/{site.get('/reviews')['items'][0]['id']}", verdict="deny")
     # After the last epoch, so that building a new one would give other scores.
     site.enrol("badge-3", crowd.sample(3))
-    return site.new_key("camera")["key"]
+    site.client.delete(f"/keys/{site.new_key('operator')['id']}").raise_for_status()
+    return site.post("/keys", name="door", role="device", camera="door")["key"]
 
 
 def test_sqlite_to_postgresql_and_back_gives_the_same_decisions_and_scores(
@@ -83,7 +84,7 @@ def test_sqlite_to_postgresql_and_back_gives_the_same_decisions_and_scores(
         with Studio(tmp_path, crowd, database_url=url) as site, site.client_for(key) as camera:
             assert_same(answers(site, queries), expected)
             assert site.get("/profiles")["built_at"] == built_at
-            assert camera.get("/me").is_success
+            assert camera.get("/me").json()["camera"] == "door"
         dprime("export", f"{step + 1}.zip")
 
 
@@ -115,6 +116,14 @@ def test_a_database_takes_its_own_archive_only_once_it_is_empty(dprime, archive,
     with Site(tmp_path / "source") as site:
         site.client.delete(f"/identities/{site.get('/identities')['items'][0]['id']}")
     assert "Restored 1 person and 2 exemplars" in dprime("restore", archive).out
+
+
+def test_a_restore_does_not_bring_back_a_key_that_this_database_revoked(dprime, archive, tmp_path):
+    with Site(tmp_path / "source") as site:
+        site.client.delete(f"/identities/{site.get('/identities')['items'][0]['id']}")
+        site.client.delete(f"/keys/{site.get('/keys')['items'][0]['id']}")
+        dprime("restore", archive, "--data", site.settings.data)
+        assert site.get("/keys")["total"] == 0
 
 
 def test_a_restored_visit_is_over_and_sends_no_message(dprime, crowd, tmp_path):
@@ -211,4 +220,4 @@ def test_exports_into_a_pipe(dprime, archive, tmp_path):
 
 def test_every_table_is_archived_or_belongs_to_one_database():
     left_out = set(tables.metadata.tables) - {table.name for table in TABLES}
-    assert left_out == {"counters", "changes", "leases", "messages", "cameras"}
+    assert left_out == {"counters", "changes", "leases", "messages", "cameras", "tallies"}

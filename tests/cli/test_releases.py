@@ -40,6 +40,10 @@ def check_site(folder, release):
         assert site.enrol("badge-0", expected["sample"])["skipped"][0]["reason"] == "duplicate"
         assert site.get("/visits")["items"] == expected.get("visits", [])
         assert person["visits"] == expected.get("visits", [])[:1]
+        if "device_key" in expected:
+            with site.client_for(expected["device_key"]) as device:
+                assert ok(device.get("/me"))["camera"] == "door"
+            assert site.get("/events", kind="revoke_key")["items"][0]["key_name"] == "night desk"
         visit = site.identify(expected["sample"], camera="door", track_id="new")["visit"]
         assert visit["identity"] == "badge-0"
 

@@ -69,3 +69,24 @@ def test_a_new_key_is_shown_once_and_revoking_it_signs_its_holder_out(site, visi
     holder.go("people")
     holder.sees_heading("Sign in")
     holder.sees("unknown or was revoked")
+
+
+def test_a_camera_is_offered_a_device_key_whose_events_outlast_it(site, visit):
+    key = site.post("/keys", name="night desk", role="admin")
+    admin = visit(site, key=key["key"])
+    admin.open("Keys")
+    admin.press("Create a key")
+    admin.field("Name").fill("front door")
+    admin.field("Only for this camera").fill("porch")
+    admin.answer("Create")
+    with site.client_for(admin.field("Key").input_value()) as client:
+        me = ok(client.get("/me"))
+    assert (me["role"], me["camera"]) == ("device", "porch")
+    admin.answer("I have saved it")
+    admin.sees("porch")
+
+    ok(site.client.delete(f"/keys/{key['id']}"))
+    operator = visit(site, key=site.new_key("operator")["key"])
+    operator.open("Events")
+    row = operator.page.get_by_role("row").filter(has_text="front door")
+    assert "night desk" in row.inner_text()

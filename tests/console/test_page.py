@@ -49,9 +49,8 @@ def test_every_code_has_plain_words(site, visit):
     expected = {
         "REASONS": get_args(Reason),
         "REASON_DETAILS": get_args(Reason),
-        "NOTES": codes(
-            r'(?:return |note=)"(\w+)"', "app/gallery/rules.py", "app/gallery/decide.py"
-        ),
+        "NOTES": codes(r'(?:return |note=)"(\w+)"', "app/gallery/rules.py", "app/gallery/decide.py")
+        | codes(r'note="(\w+)"', "app/service/*.py"),
         "ADMISSIONS": codes(
             r'(?:Admission\(\w+, |_outcome\(|Declined\()"(\w+)"',
             "app/gallery/*.py",

@@ -30,7 +30,8 @@ def totals(site):
 
 
 def sweep(site):
-    site.run(site.service.sweeper.sweep())
+    """Give it several turns."""
+    time.sleep(8 * site.settings.sweep_seconds)
 
 
 @pytest.mark.parametrize("at_start", [False, True])
@@ -52,10 +53,9 @@ def test_a_clock_that_is_briefly_a_year_ahead_deletes_nothing(tmp_path, crowd, s
 def test_someone_whose_erasure_waits_for_the_clock_is_refused(full_site, crowd, set_clock, caplog):
     id = enrol_for_a_month(full_site, crowd)
     set_clock(YEAR)
-    sweep(full_site)
     result = full_site.identify(crowd.sample(300))
     assert (result["decision"], result["note"]) == ("reject", "expired")
-    assert "The clock has jumped" in caplog.text
+    eventually(lambda: "The clock has jumped" in caplog.text)
     full_site.client.patch(f"/identities/{id}", json={"expires_at": None})
     assert full_site.identify(crowd.sample(300))["identity"] == "visitor"
 
@@ -75,7 +75,7 @@ def test_events_from_a_clock_that_was_behind_are_kept_in_their_turn(tmp_path):
     with closing(Database.open(site.settings.database)) as database, database.begin() as connection:
         events.append(connection, trail)
     with site:
-        sweep(site)
+        eventually(lambda: site.get("/events")["total"] < 4)
         kept = [event["id"] for event in site.get("/events")["items"]]
     assert kept[::-1] == [event.id for event in trail[1:]]
 
@@ -84,6 +84,6 @@ def test_a_visit_from_a_clock_that_was_ahead_still_ends(tmp_path, crowd, set_clo
     with Site(tmp_path, visit_seconds=0.3, visit_wait=60) as site:
         set_clock(YEAR)
         visit = site.identify(crowd.sample(1), camera="door", track_id="1")["visit"]
-        site.run(site.service.visits.end_lapsed())
+        sweep(site)
         set_clock(0)
         eventually(lambda: site.get(f"/visits/{visit['id']}")["ended_at"], 10)

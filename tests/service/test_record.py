@@ -9,6 +9,8 @@ import psutil
 import pytest
 
 from app.gallery.gallery import Gallery
+from app.store import identities
+from app.store.database import Database
 from tests.servers import Dprime, eventually, write_pool
 from tests.service.site import CHANNELS, Site, ok, refused
 
@@ -99,19 +101,20 @@ def test_a_full_disk_stops_decisions_until_their_events_are_stored(tmp_path, cro
 
 
 def test_a_replica_that_fails_to_apply_an_erasure_names_nobody(tmp_path, crowd, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise MemoryError
 
     def is_ready():
-        return two.client.get("/readyz").is_success
+        return site.client.get("/readyz").is_success
 
-    with crowd.enrol_in(Site(tmp_path)) as one, Site(tmp_path, max_lag=3_600) as two:
+    with crowd.enrol_in(Site(tmp_path, max_lag=3_600)) as site:
         with monkeypatch.context() as broken:
-            broken.setattr(two.service.mirror.gallery, "apply", fail)
+            broken.setattr(Gallery, "apply", fail)
             broken.setattr(Gallery, "load", fail)
-            ok(one.client.delete("/identities/id-7"))
+            with closing(Database.open(site.settings.database)) as other, other.write() as write:
+                identities.erase(write, "id-7")
             eventually(lambda: not is_ready(), 10)
-            problem = refused(two.client.post("/identify", json=crowd.sample(7)), 503)
+            problem = refused(site.client.post("/identify", json=crowd.sample(7)), 503)
             assert problem["code"] == "replica_broken"
         eventually(is_ready)
-        assert [two.identify(crowd.sample(n))["identity"] for n in (7, 8)] == [None, "badge-8"]
+        assert [site.identify(crowd.sample(n))["identity"] for n in (7, 8)] == [None, "badge-8"]

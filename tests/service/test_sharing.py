@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import islice
 
-from sqlalchemy import event
+from sqlalchemy import Engine, event
 
 from app.gallery.gallery import Gallery
 from app.store import events
@@ -59,7 +59,8 @@ def test_idle_streams_share_their_reads(tmp_path, crowd):
 
     with Site(tmp_path, poll_seconds=3_600) as site, ExitStack() as streams:
         followers = [streams.enter_context(stream(site.client, camera=n)) for n in range(40)]
-        event.listen(site.service.database._database.engine, "before_cursor_execute", count)
+        event.listen(Engine, "before_cursor_execute", count)
+        streams.callback(event.remove, Engine, "before_cursor_execute", count)
         for number in range(5):
             sent = site.identify(crowd.sample(1), camera=number)["event_id"]
             assert next(followers[number])[1]["id"] == sent

@@ -19,7 +19,7 @@ const PAGES = [
   { path: "overview", title: "Overview", roles: OPERATORS, render: overviewPage },
   { path: "people", title: "People", roles: OPERATORS, render: people },
   { path: "enrol", title: "Enrol", roles: OPERATORS, render: enrolPage },
-  { path: "try", title: "Try a photo", roles: ["camera", ...OPERATORS], render: tryPage },
+  { path: "try", title: "Try a photo", roles: ["device", "camera", ...OPERATORS], render: tryPage },
   { path: "review", title: "Review", roles: OPERATORS, render: reviewPage },
   { path: "learnt", title: "Learnt", roles: OPERATORS, render: learntPage },
   { path: "events", title: "Events", roles: OPERATORS, render: eventsPage },

@@ -33,6 +33,7 @@ export const NOTES = {
     "It resembles what the service learnt by itself, but not the samples an operator vouched for.",
   taken_in_frame: "Someone else in the same picture is a better match for that person.",
   other_person: "This visit was already found to be someone else's.",
+  expired: "It resembles someone whose date of erasure has passed.",
   denied: "An operator has said that this very sighting is not the person it resembles.",
   too_few_holders: "Too few people have a sample of what this picture shows, such as the body.",
 };
@@ -41,6 +42,7 @@ export const NOTES = {
 export const ADMISSIONS = {
   admitted: "The match was certain enough to keep as a new sample.",
   not_requested: "Learning was not asked for.",
+  withheld: "This key is not told.",
   off: "Learning is switched off on this service.",
   not_calibrated: "With so few people enrolled, this result is not sure enough to learn from.",
   rejected: "It was not a match.",
@@ -134,13 +136,16 @@ export const EVENT_KINDS = {
   revoke_key: "Key revoked",
   restore: "Archive restored",
   reembed: "Samples measured again",
+  forget_camera: "Camera forgotten",
 };
 
 export const ROLES = {
-  camera: "It can identify people, and nothing else.",
+  device: "For a camera. It can identify pictures, and learns only who was recognised.",
   operator: "It can identify, enrol, browse, review and erase.",
   monitor: "It can read the service's health, and nothing about people.",
   admin: "It can do everything, and manage keys.",
+  camera:
+    "For a trusted program that sends its own measurements. It can only identify, but the scores it gets reveal everyone who is enrolled.",
 };
 
 const CHANNELS = { face: "Face", body: "Body", gait: "Gait", stfer: "Appearance (STFER)" };

@@ -1,6 +1,6 @@
 // The audit trail, with new sightings arriving as they happen.
 
-import { download, get, session } from "../lib/api.js";
+import { download, get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
@@ -36,7 +36,7 @@ const SHOWN = {
 
 /** With an id, only that person's. */
 export async function eventsPage({ id, signal }) {
-  const [person, keyNames] = await Promise.all([id && get(`identities/${id}`), namesOfKeys()]);
+  const person = id && (await get(`identities/${id}`));
   const shown = select(SHOWN);
   const camera = textInput({ placeholder: "Its exact name" });
   const period = periodFields();
@@ -55,7 +55,7 @@ export async function eventsPage({ id, signal }) {
     list: frame.tBodies[0],
     frame: h("div.card", frame),
     load: (offset) => get("events", { ...query(), limit: PAGE, offset }),
-    render: (event) => eventRow(event, keyNames),
+    render: eventRow,
     describe: ({ total }) => `${count(total, "event")}, newest first`,
     whenEmpty: () =>
       empty({
@@ -111,11 +111,4 @@ export async function eventsPage({ id, signal }) {
     h("div.row", choice(live, "Show new sightings as they happen"), connection),
     events.element,
   );
-}
-
-/** Only an admin may list the keys. */
-async function namesOfKeys() {
-  const { me } = session;
-  const others = me.role === "admin" ? (await get("keys")).items : [];
-  return new Map([me, ...others].map(({ id, name }) => [id, name]));
 }

@@ -20,7 +20,7 @@ export async function keysPage() {
   const { items } = await get("keys");
   const rows = items.map((key) => [
     [h("strong", h("bdi", key.name)), key.id === session.me.id && [" ", badge("info", "Yours")]],
-    [key.role, h("p.hint", ROLES[key.role])],
+    [key.role, key.camera && [" at ", h("bdi", key.camera)], h("p.hint", ROLES[key.role])],
     date(key.created_at),
     button("Revoke", () => revoke(key), { class: "danger", "aria-label": `Revoke ${key.name}` }),
   ]);
@@ -54,11 +54,17 @@ async function create() {
       ),
     ),
   );
+  const role = () => roles.querySelector(":checked").value;
+  const camera = textInput();
+  const tie = field("Only for this camera", camera, "Optional. Its sightings all get this camera.");
+  roles.addEventListener("change", () => (tie.hidden = role() !== "device"));
   let made;
   async function submit() {
-    made = await post("keys", { name: name.value, role: roles.querySelector(":checked").value });
+    const tied = (!tie.hidden && camera.value.trim()) || null;
+    made = await post("keys", { name: name.value, role: role(), camera: tied });
   }
-  const fields = [field("Name", name, "Who or what will use it, such as “front door”."), roles];
+  const named = field("Name", name, "Who or what will use it, such as “front door”.");
+  const fields = [named, roles, tie];
   if (!(await ask({ title: "Create a key", label: "Create", submit }, fields))) return;
   await reveal(made.key);
   refreshPage();

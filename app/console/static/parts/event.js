@@ -1,5 +1,6 @@
 // One event of the audit trail, as a row.
 
+import { session } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, moment, score } from "../lib/format.js";
 import { badge, tableRow } from "../lib/widgets.js";
@@ -21,11 +22,11 @@ const DETAILS = {
   review: ({ reason }) => explain(VERDICTS, reason),
   calibrate: ({ details }) =>
     "added" in details ? `Added ${count(details.added, "sample")}` : "Cleared",
-  create_key: ({ details }) => `Role: ${details.role}`,
-  revoke_key: ({ details }) => `Role: ${details.role}`,
+  create_key: key,
+  revoke_key: key,
 };
 
-export function eventRow(event, keyNames) {
+export function eventRow(event) {
   return tableRow(HEADINGS, [
     moment(event.at),
     event.kind === "identify"
@@ -33,7 +34,7 @@ export function eventRow(event, keyNames) {
       : explain(EVENT_KINDS, event.kind),
     who(event),
     DETAILS[event.kind]?.(event),
-    origin(event, keyNames),
+    origin(event),
   ]);
 }
 
@@ -42,10 +43,15 @@ function who(event) {
   return event.identity_id && h("span.muted", "No longer enrolled");
 }
 
-function origin({ camera, key_id }, keyNames) {
+function origin({ camera, key_id, key_name }) {
   if (camera) return h("bdi", camera);
   if (!key_id) return h("span.muted", "The service");
-  return h("bdi.muted", keyNames.get(key_id) ?? `Key ${key_id}`);
+  const own = key_id === session.me.id ? session.me.name : null;
+  return h("bdi.muted", key_name ?? own ?? `Key ${key_id}`);
+}
+
+function key({ details: { name, role } }) {
+  return [name && [h("bdi", name), ". "], `Role: ${role}`];
 }
 
 function sighting({ score: value, threshold, details: { calibrated, note, admission } }) {
