@@ -77,7 +77,6 @@ async def _check(
             apply_options(body, model, form, options)
         return checked(model.model_validate, body)
 
-    # A thread lets others run wherever a validator is in Python, as each vector's and file's is.
     return check() if upload.is_small else await asyncio.to_thread(check)
 
 

@@ -21,6 +21,7 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
+from app.api.turns import rest_thread
 from dprime_client.contract.checked import GivenTime, clean
 from dprime_client.contract.checked import Name as Name
 
@@ -47,6 +48,7 @@ class LongText:
 def _vector(value: Any, check: ValidatorFunctionWrapHandler) -> Sequence[float]:
     """Those of a large body become arrays, which take a quarter of the memory that lists do."""
     if isinstance(value, NumberList):
+        rest_thread()
         return array("d", check(from_json(value.text)))
     return check(value)
 
@@ -71,6 +73,7 @@ def _file(value: Any, check: ValidatorFunctionWrapHandler) -> bytes:
 def _decode_base64(pieces: Iterable[str]) -> bytes:
     file, rest = io.BytesIO(), b""
     for piece in pieces:
+        rest_thread()
         packed = rest + piece.encode("ascii").translate(_URL_SAFE, b" \t\r\n")
         digits = packed.rstrip(b"=")
         if b"=" in digits:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -40,8 +41,9 @@ class _InMemory(MultiPartParser):
 async def read_form(headers: Headers, upload: Upload) -> dict[str, Any]:
     try:
         form = await _InMemory(headers, upload).parse()
-    except MultiPartException as error:
-        raise Refusal(400, "invalid_form", f"The form cannot be read. {error.message}") from None
+    except (MultiPartException, FormParserError) as error:
+        fault = getattr(error, "message", "Invalid multipart data.")
+        raise Refusal(400, "invalid_form", f"The form cannot be read. {fault}") from None
     files: dict[str, list[bytes]] = {}
     fields = []
     for name, part in form.multi_items():

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from app.api.inputs import MAX_CALIBRATION
 from app.api.problems import Refusal
+from app.api.turns import Turns
 from app.settings import MEGABYTE, Settings
 from models.errors import TooLarge
 from models.pool import Pool
@@ -26,8 +27,6 @@ VALUE_BYTES = 512
 SAMPLE_VALUES = 32
 """In a sample that has every option."""
 
-TURN_SECONDS = 0.0002
-
 
 class Room:
     """The memory for bodies. A key may hold as much as it leaves free, so others always fit."""
@@ -39,6 +38,7 @@ class Room:
         self.most_parsed = max(settings.max_body_bytes, MAX_CALIBRATION * sample)
         self._free = max(int(settings.max_in_flight_mb * MEGABYTE), 2 * self.most_parsed)
         self._held: Counter[str] = Counter()
+        self.turns = asyncio.Lock()
 
     def take(self, key_id: str, size: int, taken: int) -> None:
         """`taken` is what the same request has already."""
@@ -64,7 +64,8 @@ class Upload:
         self._caller = request.scope["caller"]
         self.room: Room = request.app.state.room
         self.size = self._parsed = self._taken = 0
-        self._turn_ends = time.perf_counter() + TURN_SECONDS
+        self._turns = Turns(self.room.turns)
+        self.give_way = self._turns.give_way
 
     @property
     def is_small(self) -> bool:
@@ -74,10 +75,14 @@ class Upload:
         """It is counted as it comes, since a chunked one declares no length."""
         self._expect(int(self._request.headers.get("content-length", 0)))
         try:
+            asked = time.perf_counter()
             async for chunk in self._request.stream():
+                self._turns.ends += time.perf_counter() - asked  # Waiting is not work.
                 self.size += len(chunk)
                 self._expect(self.size)
                 yield chunk
+                await self.give_way()
+                asked = time.perf_counter()
         except ClientDisconnect:
             detail = "The connection closed during the upload."
             raise Refusal(400, "incomplete_body", detail) from None
@@ -97,12 +102,6 @@ class Upload:
                 "Send fewer samples at a time.",
             )
         self._hold(self._parsed)
-
-    async def give_way(self) -> None:
-        """Let other requests run, if this one has had its turn."""
-        if time.perf_counter() > self._turn_ends:
-            await asyncio.sleep(0)
-            self._turn_ends = time.perf_counter() + TURN_SECONDS
 
     def _expect(self, size: int) -> None:
         if size > self._limit:

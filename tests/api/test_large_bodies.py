@@ -2,18 +2,19 @@
 
 import base64
 import json
+import select
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from tests.api.wire import DIMS, Sockets, capped_server, head, reply
+from tests.api.wire import DIMS, SECONDS, Sockets, capped_server, head, reply
 from tests.servers import eventually
 from tests.service.site import ok, refused
 
 SIZE = 60_000_000
-JSON = {"Content-Type": "application/json"}
-FORM = {"Content-Type": "multipart/form-data; boundary=b"}
+JSON = "application/json"
+FORM = "multipart/form-data; boundary=b"
 PART = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n'
 QUERY = {"embeddings": {"face": [1] * DIMS["face"]}}
 
@@ -24,11 +25,17 @@ def server(tmp_path_factory):
         yield running
 
 
-def flood(start, unit):
-    """Chunked, so that no declared length gives it away."""
-    yield start
-    block = unit * (2**20 // len(unit) + 1)
-    yield from [block] * (SIZE // len(block))
+def flood(server, path, kind, start, unit, end=b""):
+    """The code that a body of `unit`s is answered with. Sending ends once there is an answer."""
+    block = unit * (2**18 // len(unit) + 1)
+    with Sockets(server) as sockets:
+        # Chunked, so that no declared length gives it away.
+        upload = sockets.open(head(f"POST {path}", content_type=kind, transfer_encoding="chunked"))
+        for chunk in [*filter(None, [start, *[block] * (SIZE // len(block)), end]), b""]:
+            if select.select([upload], [upload], [], SECONDS)[0]:
+                break
+            upload.sendall(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        return reply(upload)[1]["code"]
 
 
 def keys(count):
@@ -54,13 +61,11 @@ def keys(count):
     ids=["numbers", "vectors", "keys", "objects", "empty", "short strings", "wide strings"],
 )
 def test_a_flood_of_values_is_refused(server, path, start, unit, end):
-    body = iter([*flood(start, unit), end])
-    problem = refused(server.client.post(path, content=body, headers=JSON), 413)
-    assert problem["code"] == "too_many_values"
+    assert flood(server, path, JSON, start, unit, end) == "too_many_values"
 
 
 @pytest.mark.parametrize(
-    ("headers", "start", "unit", "code"),
+    ("kind", "start", "unit", "code"),
     [
         (JSON, b"", b'{"a":[', "too_deep"),
         (FORM, b"", PART + b"\r\n\r\n", "invalid_form"),
@@ -69,9 +74,8 @@ def test_a_flood_of_values_is_refused(server, path, start, unit, end):
     ],
     ids=["nesting", "parts", "part headers", "a part's header"],
 )
-def test_a_flood_of_structure_is_refused(server, headers, start, unit, code):
-    response = server.client.post("/identify", content=flood(start, unit), headers=headers)
-    assert response.json()["code"] == code
+def test_a_flood_of_structure_is_refused(server, kind, start, unit, code):
+    assert flood(server, "/identify", kind, start, unit) == code
 
 
 @pytest.mark.parametrize("where", ["data", "params"])
@@ -105,10 +109,10 @@ def test_the_largest_useful_bodies_are_taken(server):
 
 
 def test_four_floods_at_once_leave_the_server_answering(server):
-    body = b"".join([*flood(b'{"embeddings":{"face":[', b"1,"), b"1]}}"])
+    numbers = server, "/identify", JSON, b'{"embeddings":{"face":[', b"1,", b"1]}}"
     with ThreadPoolExecutor(4) as threads:
-        sent = threads.map(lambda _: server.client.post("/identify", content=body), range(4))
-        assert {response.status_code for response in sent} <= {413, 429}
+        codes = set(threads.map(lambda _: flood(*numbers), range(4)))
+    assert codes <= {"too_many_values", "too_many_uploads"}
     assert ok(server.client.post("/identify", json=QUERY))["results"]
 
 
