@@ -32,7 +32,7 @@ def curve(
         Framing, typer.Option(help="What an image shows. The largest person is taken.")
     ] = "crop",
     source: Annotated[str, typer.Option(help="A note in the file on where the data is from.")] = "",
-    device: Device = "auto",
+    device: Annotated[Device, typer.Option(envvar="DPRIME_DEVICE")] = "auto",
     model_dir: Annotated[Path | None, typer.Option(envvar="DPRIME_MODEL_DIR")] = None,
 ) -> None:
     """Measure how strangers score under your network, so that small galleries can rely on it."""

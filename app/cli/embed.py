@@ -25,7 +25,7 @@ def embed(
     silhouettes: Annotated[
         bool, typer.Option("--silhouettes", help="The images are masks: PERSON/WALK/*.png.")
     ] = False,
-    device: Device = "auto",
+    device: Annotated[Device, typer.Option(envvar="DPRIME_DEVICE")] = "auto",
     model_dir: Annotated[Path | None, typer.Option(envvar="DPRIME_MODEL_DIR")] = None,
 ) -> None:
     """Turn a labelled data set into an embedding pack for `dprime evaluate`."""

@@ -59,8 +59,8 @@ def _describe(stored: Channel, loaded: Channel) -> str:
 
     return (
         f"Channel '{stored.name}' holds vectors from {model(stored)}, "
-        f"but the pool now gives {model(loaded)}."
-    )
+        f"but the pool now gives {model(loaded)}. {loaded.note}"
+    ).strip()
 
 
 def _mismatch(findings: list[str]) -> SetupError:

@@ -237,7 +237,12 @@ events = Table(
     Column("track_id", Text),
     Column("captured_at", Double),
     _required("details", JSON),
-    *(_partial(name, f"{name} IS NOT NULL", "sequence") for name in EVENT_FILTERS),
+    *(
+        _partial(name, f"{name} IS NOT NULL", "sequence")
+        for name in EVENT_FILTERS
+        if name != "kind"
+    ),
+    Index(None, "kind", "sequence"),
 )
 
 tallies = Table(

@@ -29,7 +29,7 @@ def _keys() -> None:
 
 def _events() -> None:
     op.drop_index("ix_events_identity_id", "events")
-    for column in ("identity_id", "track_id", "reason", "camera", "key_id", "decision", "kind"):
+    for column in ("identity_id", "track_id", "reason", "camera", "key_id", "decision"):
         known = sa.text(f"{column} IS NOT NULL")
         op.create_index(
             f"ix_events_{column}",
@@ -38,6 +38,7 @@ def _events() -> None:
             sqlite_where=known,
             postgresql_where=known,
         )
+    op.create_index("ix_events_kind", "events", ["kind", "sequence"])
     op.create_table(
         "tallies",
         sa.Column("block", sa.BigInteger, nullable=False),

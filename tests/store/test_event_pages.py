@@ -75,7 +75,12 @@ def test_a_first_page_takes_little_more_work_in_a_trail_ten_times_as_long(tmp_pa
     def work(count):
         """SQLite's own count of steps, for each filter."""
         trail = [
-            EventRecord(kind="identify", at=n / count, camera=str(n % 2), track_id=str(n // 5))
+            EventRecord(
+                kind="identify" if n % (count // 10) else "edit",
+                at=n / count,
+                camera=str(n % 2),
+                track_id=str(n // 5),
+            )
             for n in range(count)
         ]
         with closing(Database.open(f"sqlite:///{tmp_path / str(count)}")) as database:
@@ -90,6 +95,7 @@ def test_a_first_page_takes_little_more_work_in_a_trail_ten_times_as_long(tmp_pa
 
     filters = [
         {"kind": "identify"},
+        {"kind": "edit"},
         {"camera": "1"},
         {"track_id": "7"},
         {"track_id": "7", "camera": "1", "kind": "identify"},

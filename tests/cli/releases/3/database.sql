@@ -81,7 +81,7 @@ INSERT INTO "counters" VALUES('erased',0);
 INSERT INTO "counters" VALUES('events',18);
 INSERT INTO "counters" VALUES('messages',3);
 INSERT INTO "counters" VALUES('tallied',0);
-INSERT INTO "counters" VALUES('clock',1798559538);
+INSERT INTO "counters" VALUES('clock',1798540059);
 CREATE TABLE denials (
 	id TEXT NOT NULL,
 	identity_id TEXT NOT NULL,
@@ -135,9 +135,9 @@ INSERT INTO "events" VALUES(12,'01a2ad8374d022e62a8e17193d1c5f39',1.798207403343
 INSERT INTO "events" VALUES(13,'01a2ad8376378b55d56aa8e7d20f7d16',1.79820740357515048988e+09,'calibrate','{"added": 3}','environment-admin',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO "events" VALUES(14,'01a2ad8376801b32e374d0b17aa5e973',1.79820740364850330346e+09,'identify','{"calibrated": true, "note": null, "box": null, "admission": {"admitted": false, "reason": "not_requested", "exemplar_id": null, "review_id": null}}','environment-admin','7da2747ea8a14c683f53bd5b3d089b8d','accept','match',5.004108428955078125e+00,2.74789727024128138666e+00,'door',NULL,NULL);
 INSERT INTO "events" VALUES(15,'01a2c157647db4923dcea8b9f3c388c6',1.79854005978148436548e+09,'identify','{"calibrated": true, "note": null, "box": null, "admission": {"admitted": false, "reason": "not_requested", "exemplar_id": null, "review_id": null}}','environment-admin','7da2747ea8a14c683f53bd5b3d089b8d','accept','match',2.9204319000244140625e+01,5.2389121836827845513e+00,'door','7',1700000001.0);
-INSERT INTO "events" VALUES(16,'01a2c2809e9c8ab2296dfd3ec426d0b4',1.79855953884404897694e+09,'create_key','{"key_id": "dd05c8805236f8ca71e1b51716136935", "role": "device", "name": "door device"}','environment-admin',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "events" VALUES(17,'01a2c2809ebfe7b6f688b67d926b9584',1.79855953887956333163e+09,'create_key','{"key_id": "86210070d9d9260d2070b204525ce7c0", "role": "admin", "name": "night desk"}','environment-admin',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "events" VALUES(18,'01a2c2809ed8da358dcfea75061da82e',1.79855953890466427804e+09,'revoke_key','{"key_id": "86210070d9d9260d2070b204525ce7c0", "role": "admin", "name": "night desk"}','86210070d9d9260d2070b204525ce7c0',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "events" VALUES(16,'01a2c28e2a00a29ed8f23c7210db5fed',1.79856042649619150158e+09,'create_key','{"key_id": "c7cc29e4be8e70cc599b7be7b6b7193f", "role": "device", "name": "door device"}','environment-admin',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "events" VALUES(17,'01a2c28e2a2d6d8d502eefd7f9a64d28',1.79856042654168391233e+09,'create_key','{"key_id": "ee2c2e3b4eb1ddc1b1d029807728eae9", "role": "admin", "name": "night desk"}','environment-admin',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "events" VALUES(18,'01a2c28e2a547445b8a049328977a458',1.79856042658076024053e+09,'revoke_key','{"key_id": "ee2c2e3b4eb1ddc1b1d029807728eae9", "role": "admin", "name": "night desk"}','ee2c2e3b4eb1ddc1b1d029807728eae9',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE exemplars (
 	id TEXT NOT NULL,
 	identity_id TEXT NOT NULL,
@@ -230,7 +230,7 @@ CREATE TABLE keys (
 	CONSTRAINT uq_keys_digest UNIQUE (digest)
 );
 INSERT INTO "keys" VALUES('d9ba6d3728a276ee2bc5633d2986e47f','door','camera','a246d0d2232381fb5656140ee929496ee622ff1663fa1e31e5968606422db857',1.79820740392744636538e+09,NULL);
-INSERT INTO "keys" VALUES('dd05c8805236f8ca71e1b51716136935','door device','device','8e059938eabdf58114c8621b50242d3887dd4f50b65d11840687ec11b1421845',1.7985595388384420872e+09,'door');
+INSERT INTO "keys" VALUES('c7cc29e4be8e70cc599b7be7b6b7193f','door device','device','8e059938eabdf58114c8621b50242d3887dd4f50b65d11840687ec11b1421845',1.79856042649081516266e+09,'door');
 CREATE TABLE leases (
 	name TEXT NOT NULL,
 	holder TEXT NOT NULL,
@@ -298,7 +298,7 @@ CREATE TABLE revoked_keys (
 	revoked_at DOUBLE NOT NULL, 
 	CONSTRAINT pk_revoked_keys PRIMARY KEY (id)
 );
-INSERT INTO "revoked_keys" VALUES('86210070d9d9260d2070b204525ce7c0','night desk',1.79855953890650248523e+09);
+INSERT INTO "revoked_keys" VALUES('ee2c2e3b4eb1ddc1b1d029807728eae9','night desk',1.79856042659865236277e+09);
 CREATE TABLE sources (
 	exemplar_id TEXT NOT NULL,
 	layout JSON NOT NULL,
@@ -385,6 +385,6 @@ CREATE INDEX ix_events_reason ON events (reason, sequence) WHERE reason IS NOT N
 CREATE INDEX ix_events_camera ON events (camera, sequence) WHERE camera IS NOT NULL;
 CREATE INDEX ix_events_key_id ON events (key_id, sequence) WHERE key_id IS NOT NULL;
 CREATE INDEX ix_events_decision ON events (decision, sequence) WHERE decision IS NOT NULL;
-CREATE INDEX ix_events_kind ON events (kind, sequence) WHERE kind IS NOT NULL;
+CREATE INDEX ix_events_kind ON events (kind, sequence);
 CREATE INDEX ix_tallies_block ON tallies (block);
 COMMIT;
