@@ -17,13 +17,11 @@ import psutil
 from app.bench.population import EXEMPLARS_EACH, Population
 from app.bench.throwaway import Throwaway, throwaway_server, write_pool
 from app.settings import load_settings
-from app.store import bulk, channels
+from app.store import bulk, epochs
 from app.store.database import Database
 from app.store.records import ExemplarRecord, IdentityRecord
 from models.errors import SetupError
-from models.pool_file import read_pool_file
 from models.sample import Vector
-from workers.pipeline.loading import external_channel
 
 QUERIES = 1000
 ADMISSIONS = 100
@@ -58,14 +56,11 @@ class Connection:
 
 def measure(population: Population, size: int, folder: Path, flat: bool) -> dict[str, float]:
     """Times are in seconds. With `flat`, bare FAISS searches are timed too."""
-    pool, people = _prepare(population, size, folder), size // EXEMPLARS_EACH
+    pool, people = prepare(population, size, folder), size // EXEMPLARS_EACH
     members = [vectors for _, vectors in population.samples(min(QUERIES // 2, people), 1, seed=1)]
     pairs = zip(members, population.strangers(len(members), seed=1), strict=True)
     queries = [_body(embeddings=vectors, admit=False) for pair in pairs for vectors in pair]
 
-    # The first start builds and stores the epoch. The second is what a restart takes.
-    with throwaway_server(pool, folder):
-        pass
     started = time.perf_counter()
     with throwaway_server(pool, folder) as server:
         figures = {"restart": time.perf_counter() - started}
@@ -76,7 +71,7 @@ def measure(population: Population, size: int, folder: Path, flat: bool) -> dict
             idle = _times(connection, queries)
             figures["admission"] = _admission(connection, members[:ADMISSIONS])
             busy, figures["rebuild"] = _while_busy(server, connection, population, queries)
-        figures["peak_memory"] = _peak_memory(server.pid)
+        figures["peak_memory"] = peak_memory(server.pid)
     return figures | {
         "raw_bytes": 4 * size * sum(population.dims.values()),
         "median": float(np.median(idle)),
@@ -85,9 +80,11 @@ def measure(population: Population, size: int, folder: Path, flat: bool) -> dict
     }
 
 
-def _prepare(population: Population, size: int, folder: Path) -> Path:
-    """Fill a database in the folder. Gives the pool file."""
+def prepare(population: Population, size: int, folder: Path, checkout: Path | None = None) -> Path:
+    """Fill a database in the folder, in the schema of that checkout. Gives the pool file."""
     pool = write_pool(folder, **{name: {"dim": dim} for name, dim in population.dims.items()})
+    with throwaway_server(pool, folder, checkout):
+        pass
     people = size // EXEMPLARS_EACH
     identities = (IdentityRecord(id=f"{p:032x}", identity=f"person-{p}") for p in range(people))
     exemplars = (
@@ -95,9 +92,12 @@ def _prepare(population: Population, size: int, folder: Path) -> Path:
         for n, (p, vectors) in enumerate(population.samples(people, EXEMPLARS_EACH, seed=0))
     )
     url = load_settings(data=folder, database_url="").database
-    with closing(Database.open(url)) as database, database.bulk_write() as write:
-        channels.save(write, [external_channel(spec) for spec in read_pool_file(pool)])
+    with closing(Database(url)) as database, database.bulk_write() as write:
         bulk.insert_gallery(write, identities, exemplars)
+        epochs.discard(write)  # the empty gallery's
+    # The first start builds and stores the epoch, so that the next is a restart.
+    with throwaway_server(pool, folder, checkout):
+        pass
     return pool
 
 
@@ -167,7 +167,7 @@ def _while_busy(
         return times, rebuilding.result()
 
 
-def _peak_memory(pid: int) -> float:
+def peak_memory(pid: int) -> float:
     """The most bytes that were ever resident, where the system says. Otherwise, those now."""
     status = Path(f"/proc/{pid}/status")
     if status.exists():

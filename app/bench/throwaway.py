@@ -18,6 +18,9 @@ from models.errors import SetupError
 INHERITED = ("DPRIME_MODEL_DIR", "DPRIME_DEVICE")
 """Every other setting is dropped. A site's DPRIME_DATABASE_URL, above all, must not be used."""
 
+DPRIME = (sys.executable, "-P", "-m", "app.cli")
+"""With -P, an `app` or `models` package in the current folder is not taken for ours."""
+
 STOP_SECONDS = 20
 
 
@@ -40,22 +43,35 @@ def write_pool(folder: Path, /, **channels: Mapping[str, object]) -> Path:
     return path
 
 
-@contextmanager
-def throwaway_server(pool: Path | None = None, data: Path | None = None) -> Iterator[Throwaway]:
-    """A `data` folder that is given is served, and left in place."""
-    key = secrets.token_urlsafe(32)
+def environment_for(checkout: Path | None) -> dict[str, str]:
+    """For running `DPRIME` from that folder of source, or else from this one."""
     environment = {
         name: value
         for name, value in os.environ.items()
         if name.upper() in INHERITED or not name.upper().startswith("DPRIME_")
     }
+    if checkout is not None:
+        if not (checkout / "app" / "cli").is_dir():
+            raise SetupError("not_a_checkout", f"{checkout} does not hold dprime's source.")
+        folders = (checkout.resolve(), checkout.resolve() / "client")
+        environment["PYTHONPATH"] = os.pathsep.join(map(str, folders))
     # TERM keeps colours out of the line that gives the address.
-    environment |= {"DPRIME_ADMIN_KEY": key, "TERM": "dumb", "PYTHONIOENCODING": "utf-8"}
+    return environment | {"TERM": "dumb", "PYTHONIOENCODING": "utf-8"}
+
+
+@contextmanager
+def throwaway_server(
+    pool: Path | None = None, data: Path | None = None, checkout: Path | None = None
+) -> Iterator[Throwaway]:
+    """A `data` folder that is given is served, and left in place.
+
+    `checkout` is a folder of dprime's source to run instead of this one.
+    """
+    key = secrets.token_urlsafe(32)
+    environment = environment_for(checkout) | {"DPRIME_ADMIN_KEY": key}
     with TemporaryDirectory(prefix="dprime-") as folder:
         log = Path(folder) / "server.log"
-        # -P: an `app` or `models` package in the current folder must not be taken for ours.
-        command = [sys.executable, "-P", "-m", "app.cli", "serve", "--port", "0"]
-        command += ["--data", str(data or Path(folder) / "data")]
+        command = [*DPRIME, "serve", "--port", "0", "--data", str(data or Path(folder) / "data")]
         command += ["--pool", str(pool)] if pool else []
         with log.open("wb") as output:
             process = subprocess.Popen(command, stdout=output, stderr=output, env=environment)

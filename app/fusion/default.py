@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 
 from app.fusion.curves import deviate_of
 from app.fusion.default_fit import DefaultStatistics, fit_statistics, nearby_people
-from app.fusion.method import Prepared, Probes
+from app.fusion.method import Indexed, Prepared, Probes
 from app.fusion.paper import best_exemplar, divide_scores
 from app.fusion.reference import fisher
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
@@ -26,7 +26,6 @@ class Default:
     tail_trust: ClassVar[tuple[float, float]] = (1 / 3, 0.0)
     tail_limit: ClassVar[float] = 4.5
     scale_worth: ClassVar[float] = 150.0
-    rows_per_entry: ClassVar[int] = 6
     shortlist: ClassVar[int] = 64
 
     def __init__(self, statistics: DefaultStatistics, cohort: People) -> None:
@@ -50,15 +49,21 @@ class Default:
         return cls(fit_statistics(cohort, channels, trusted), cohort)
 
     def prepare(self, people: People) -> Prepared:
-        templates = [Templates(people, k, view) for k, view in enumerate(self._views)]
-        factors = np.array([(each.scale, each.share) for each in templates]).transpose(2, 0, 1)
-        return Prepared(factors, tuple(each.weighted for each in templates))
+        templates = self._templates(people)
+        return Prepared(_factors(templates), tuple(each.weighted for each in templates))
+
+    def index(self, people: People) -> Indexed:
+        templates = self._templates(people)
+        return Indexed(_factors(templates), tuple(each.entries() for each in templates))
+
+    def _templates(self, people: People) -> list[Templates]:
+        return [Templates(people, k, view) for k, view in enumerate(self._views)]
 
     def weigh(self, people: People, prepared: Prepared) -> tuple[Floats, Floats]:
         """A person's d′ is the channel's strength, scaled by how well their exemplars agree."""
         stats = self.statistics
         cosines = np.column_stack(
-            [left_out_cosines(people, k, rows) for k, rows in enumerate(prepared.entries)]
+            [left_out_cosines(people, k, rows) for k, rows in enumerate(prepared.weighted)]
         )
         mean = people.pool(np.add, np.nan_to_num(cosines)) / np.maximum(people.held, 1)
         relative = np.where(people.held > 1, mean / stats.usual_cosine, 1)
@@ -151,6 +156,10 @@ class Default:
 
     def contradicts(self, evidence: list[Floats], channel: int) -> bool:
         return bool(evidence[channel].item() < ORDINARY)
+
+
+def _factors(templates: list[Templates]) -> Floats:
+    return np.array([(each.scale, each.share) for each in templates]).transpose(2, 0, 1)
 
 
 def _products(weights: Floats) -> Floats:

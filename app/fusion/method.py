@@ -14,7 +14,7 @@ class Probes(Rows):
     weights: Floats
     """(Q, K) the query's side of Eq. 8. A channel that is missing or not in use has 0."""
     search: tuple[Floats, ...]
-    """K arrays of (Q, dim) to look up in an index of `Prepared.entries`."""
+    """K arrays of (Q, dim) to look up in an index of `Entries`."""
     directions: tuple[Floats, ...]
     """K arrays of (Q, dim) to multiply raw exemplars by."""
     offsets: Floats
@@ -30,8 +30,27 @@ class Prepared(Rows):
 
     factors: Floats
     """(R, K, 2) numbers that are kept per row, so that scoring needs only the raw vectors."""
-    entries: tuple[Floats, ...]
-    """K arrays of (R, dim), which add up to an identity's index entry."""
+    weighted: tuple[Floats, ...]
+    """K arrays of (R, dim), which add up to an identity's template."""
+
+
+@dataclass(frozen=True)
+class Entries:
+    """What stands for some people in one channel's index."""
+
+    owners: Ints
+    """(E,) each one's position among the people."""
+    vectors: Floats
+    """(E, dim) unit rows."""
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """All that a search needs of exemplars, besides their raw vectors and people's profiles."""
+
+    factors: Floats
+    """As in `Prepared`."""
+    entries: tuple[Entries, ...]
 
 
 class Method(Protocol):
@@ -43,8 +62,6 @@ class Method(Protocol):
     """Fused scores count in a tail only up to here, since a duplicate identity's have no bound."""
     scale_worth: ClassVar[float]
     """How far final scores can be taken for a normal's, as the `worth` of a curve's prior."""
-    rows_per_entry: ClassVar[int]
-    """How many of an identity's exemplars one index entry may stand for."""
     shortlist: ClassVar[int]
     """Index entries to fetch per channel."""
 
@@ -61,6 +78,8 @@ class Method(Protocol):
         """(K,) the channels in which a person is taken to look the same from day to day."""
 
     def prepare(self, people: People) -> Prepared: ...
+
+    def index(self, people: People) -> Indexed: ...
 
     def weigh(self, people: People, prepared: Prepared) -> tuple[Floats, Floats]:
         """Each identity's d′ and weights, both (N, K)."""

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import softmax
 
-from app.fusion.method import Prepared, Probes
+from app.fusion.method import Entries, Indexed, Prepared, Probes
 from app.fusion.samples import MIN_HOLDERS, Bools, Floats, Ints, People, Samples
 from app.fusion.separation import dprime, impostor_statistics, typical
 
@@ -40,7 +40,6 @@ class Paper:
     tail_limit: ClassVar[float] = np.inf
     scale_worth: ClassVar[float] = 0.5
     # Eq. 5 rests on one exemplar, and Eq. 7 can lift an identity from far down any one channel.
-    rows_per_entry: ClassVar[int] = 1
     shortlist: ClassVar[int] = 512
 
     statistics: PaperStatistics
@@ -61,6 +60,12 @@ class Paper:
     def prepare(self, people: People) -> Prepared:
         factors = np.zeros((*people.samples.present.shape, 2), np.float32)
         return Prepared(factors, people.samples.vectors)
+
+    def index(self, people: People) -> Indexed:
+        """Each exemplar is an entry."""
+        channels = zip(people.samples.vectors, people.samples.present.T, strict=True)
+        entries = (Entries(people.owner[present], rows[present]) for rows, present in channels)
+        return Indexed(self.prepare(people).factors, tuple(entries))
 
     def weigh(self, people: People, prepared: Prepared) -> tuple[Floats, Floats]:
         """Eq. 2 and 3, over the channels in use."""

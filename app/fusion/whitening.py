@@ -1,11 +1,12 @@
 """A view of one channel in which pose, light and camera count for less than identity."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People
+from app.fusion.samples import MIN_HOLDERS, Floats, Ints, People, Rows
 from models.pool import FLOOR_GALLERY
 
 RANK = 128
@@ -16,9 +17,14 @@ FAMILIAR = 150
 
 def normalise(vectors: Floats) -> tuple[Floats, Floats]:
     """Unit rows, and the factor that made each so. Rows of no length stay zero."""
-    length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    factor = np.divide(1, length, out=np.zeros_like(length), where=length > 1e-6)
+    factor = unit_factor(np.einsum("ij,ij->i", vectors, vectors))
     return vectors * factor[:, None], factor
+
+
+def unit_factor(squares: Floats) -> Floats:
+    """What gives rows of these squared lengths a length of 1, or 0 for those of no length."""
+    length = np.sqrt(np.maximum(squares, 0))
+    return np.divide(1, length, out=np.zeros_like(length), where=length > 1e-6)
 
 
 def familiarity_of(held: Ints) -> float:
@@ -28,13 +34,23 @@ def familiarity_of(held: Ints) -> float:
 
 
 @dataclass(frozen=True)
+class Projected(Rows):
+    """Vectors halfway into a view, which is far enough to add them up and to multiply them."""
+
+    centred: Floats
+    """(R, dim)"""
+    along: Floats
+    """(R, rank) their products with the view's basis."""
+
+
+@dataclass(frozen=True)
 class Whitening:
     """Centres vectors, then shrinks the directions along which one person's exemplars differ."""
 
     centre: Floats
     """(dim,)"""
     basis: Floats
-    """(dim, rank). The map is I − BBᵀ, which is its own transpose."""
+    """(dim, rank). The map is I − BBᵀ, which is its own transpose. B's columns are orthogonal."""
     familiarity: float
     """0..1: how far the gallery stands for people in general. At 0 the view changes nothing."""
 
@@ -63,7 +79,24 @@ class Whitening:
 
     def apply(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Unit vectors in this view, and the factor that scaled each."""
-        return normalise(self.damp(vectors - self.centre))
+        return normalise(self.finish(self.project(vectors)))
+
+    def project(self, vectors: Floats) -> Projected:
+        centred = vectors - self.centre
+        return Projected(centred, centred @ self.basis)
+
+    def finish(self, rows: Projected) -> Floats:
+        return rows.centred - rows.along @ self.basis.T
+
+    def products(self, first: Projected, second: Projected) -> Floats:
+        """(R,) row by row, as they would be once finished."""
+        lost = (first.along * second.along) @ self._losses
+        return np.vecdot(first.centred, second.centred) - lost
+
+    @cached_property
+    def _losses(self) -> Floats:
+        """(rank,) since (I − BBᵀ)² is I − B(2I − BᵀB)Bᵀ, and BᵀB is diagonal."""
+        return 2 - np.einsum("ij,ij->j", self.basis, self.basis)
 
 
 def _principal(rows: Floats) -> tuple[Floats, Floats]:

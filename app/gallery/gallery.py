@@ -13,7 +13,6 @@ from threading import Lock
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from app.fusion.method import Prepared
 from app.fusion.samples import Ints, People, Samples
 from app.gallery import cautions, status
 from app.gallery.admission import same_sighting
@@ -21,8 +20,8 @@ from app.gallery.build import build_epoch
 from app.gallery.decide import Decider, one_per_identity
 from app.gallery.epoch import Epoch, recipe
 from app.gallery.index import use_gpu
-from app.gallery.intake import samples_of
-from app.gallery.live import Live
+from app.gallery.intake import Columns, samples_of
+from app.gallery.live import Fit, Live
 from app.gallery.rehearsal import NonMembers
 from app.gallery.roster import Roster, Snapshot
 from app.gallery.rules import Rules
@@ -45,6 +44,8 @@ from models.sample import Sighting
 
 LOAD_BATCH = 1024
 CATCH_UP_ROUNDS = 3
+HELPERS = 2
+"""Fit blocks as quickly as one thread can put them in the indexes."""
 
 
 @cache
@@ -74,16 +75,23 @@ class Gallery:
 
     def load(self, exemplars: Iterable[Exemplar], count: int) -> None:
         """Fill a new gallery from a stream of about `count` exemplars. Install an epoch next."""
+        stream = iter(exemplars)
+        batches = iter(lambda: list(islice(stream, LOAD_BATCH)), [])
+        self.load_columns(map(Columns.of, batches), count)
+
+    def load_columns(self, blocks: Iterable[Columns], count: int) -> None:
+        """`load`, without the cost of an object for each exemplar."""
         expect(isinstance(count, Integral) and count >= 0, "count", "a whole number", count)
-        roster, stream = Roster(self.channels, self.policy.max_admitted, 2 * count), iter(exemplars)
+        roster = Roster(self.channels, self.policy.max_admitted, 2 * count)
+        # One block is copied in while the next is read.
         with ThreadPoolExecutor(1) as helper:
-            while True:
-                reserved = helper.submit(roster.reserve, LOAD_BATCH)
-                batch = list(islice(stream, LOAD_BATCH))
-                reserved.result()
-                if not batch:
-                    break
-                roster.change(batch, ())
+            copying = None
+            for block in blocks:
+                if copying:
+                    copying.result()
+                copying = helper.submit(roster.change_columns, block)
+        if copying:
+            copying.result()
         with self._lock:
             if len(self._roster):
                 raise BadValue("not_empty", "load() needs an empty gallery; use apply() here.")
@@ -213,19 +221,19 @@ class Gallery:
 
     def _take_in(self, live: Live, persons: Ints) -> None:
         """Bring an epoch that is not yet live up to date with these people, a block at a time."""
-        # At start no searches need the other core, so it prepares one block ahead.
-        ahead = 1 if self._unfitted else 0
-        waiting: deque[tuple[Ints, Snapshot, Future[Prepared | None]]] = deque()
-        with ThreadPoolExecutor(1) as helper:
+        # At start no searches need the other cores, so they fit some blocks ahead.
+        ahead = HELPERS if self._unfitted else 0
+        waiting: deque[tuple[Ints, Snapshot, Future[Fit | None]]] = deque()
+        with ThreadPoolExecutor(max(ahead, 1)) as helpers:
             for block in self._roster.blocks(persons):
                 with self._lock:
                     snapshot = self._roster.snapshot(block)
-                waiting.append((block, snapshot, helper.submit(live.prepare, snapshot)))
+                waiting.append((block, snapshot, helpers.submit(live.fit, snapshot)))
                 if len(waiting) > ahead:
-                    block, snapshot, prepared = waiting.popleft()
-                    live.update(block, snapshot, prepared.result())
-        for block, snapshot, prepared in waiting:
-            live.update(block, snapshot, prepared.result())
+                    block, snapshot, fit = waiting.popleft()
+                    live.update(block, snapshot, fit.result())
+        for block, snapshot, fit in waiting:
+            live.update(block, snapshot, fit.result())
 
     def _build(self, traffic: Traffic, news: News) -> Epoch:
         return build_epoch(self._roster, self._lock, self._rules, self._non_members, traffic, news)
@@ -250,7 +258,8 @@ class Gallery:
 
     def _update(self, live: Live, persons: Ints) -> None:
         for block in self._roster.blocks(persons):
-            live.update(block, self._roster.snapshot(block))
+            snapshot = self._roster.snapshot(block)
+            live.update(block, snapshot, live.fit(snapshot))
 
     def _denied(self, queries: Samples) -> list[list[int]]:
         """For each query, the persons whom an operator has said that this sighting is not."""

@@ -1,15 +1,15 @@
 """An epoch in use: its profiles and indexes, kept in step with the roster."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from app.fusion.default import Default
-from app.fusion.method import Method, Prepared, Probes
+from app.fusion.method import Indexed, Method, Probes
 from app.fusion.paper import Paper, PaperStatistics
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
 from app.fusion.scorer import Fitted, Profiles, Scorer
-from app.fusion.whitening import normalise
 from app.gallery.epoch import Epoch
 from app.gallery.index import ChannelIndex, PickedRows, new_store
 from app.gallery.roster import Roster, Snapshot, with_room
@@ -17,7 +17,16 @@ from models.pool import FLOOR_GALLERY
 
 EXHAUSTIVE_ROWS = 5000
 """Up to here, scoring everyone is as quick as searching an index and rescoring."""
-RESEMBLES = 0.65
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A snapshot's people, as one epoch sees them."""
+
+    known: Bools
+    """(N,) whether the epoch was built with them as they are."""
+    profiles: Profiles
+    indexed: Indexed
 
 
 class Live:
@@ -31,11 +40,9 @@ class Live:
         self._indexes: dict[int, ChannelIndex] = {}
         self.set_cohort(cohort)
         if rows > EXHAUSTIVE_ROWS and len(cohort):
-            prepared = self.method.prepare(cohort)
-            for k in np.flatnonzero(self.method.statistics.used).tolist():
-                _, training = _entries(self.method, cohort, prepared, k)
-                if len(training):
-                    self._indexes[k] = ChannelIndex(new_store(training, gpu))
+            for k, training in enumerate(self.method.index(cohort).entries):
+                if self.method.statistics.used[k] and len(training.owners):
+                    self._indexes[k] = ChannelIndex(new_store(training.vectors, gpu))
 
     @property
     def method(self) -> Method:
@@ -70,36 +77,38 @@ class Live:
         in_use = self.in_use(roster)
         return self.threshold(roster, in_use, self.scorer.usual_weights * in_use, fpir)
 
-    def prepare(self, snapshot: Snapshot) -> Prepared | None:
-        """The half of `update` that changes nothing, and so can run on another thread."""
-        return self.method.prepare(snapshot.people) if len(snapshot.people) else None
+    def fit(self, snapshot: Snapshot) -> Fit | None:
+        """The slow half of `update`. It changes nothing, and so needs no lock."""
+        people, scorer = snapshot.people, self.scorer
+        if not len(people):
+            return None
+        position, known = self._find(snapshot)
+        profiles = Profiles.empty(*people.held.shape)
+        profiles.put(np.flatnonzero(known), self.epoch.profiles.take(position[known]))
+        if not known.all():
+            changed = people.take(~known)
+            own = scorer.method.prepare(changed)
+            refitted = scorer.profile(changed, own.factors, *scorer.method.weigh(changed, own))
+            profiles.put(np.flatnonzero(~known), refitted)
+        return Fit(known, profiles, scorer.method.index(people))
 
-    def update(self, persons: Ints, snapshot: Snapshot, prepared: Prepared | None = None) -> None:
+    def update(self, persons: Ints, snapshot: Snapshot, fit: Fit | None) -> None:
         """Take in these people as the snapshot has them. Those who are not in it are gone."""
         self._everyone = None
         self.changed.difference_update(persons.tolist())
         for index in self._indexes.values():
             index.forget(persons)
-        people = snapshot.people
-        if not len(people):
+        if fit is None:
             return
-        position, known = self._find(snapshot)
-        self.changed.update(snapshot.persons[~known].tolist())
-
-        prepared = prepared or self.method.prepare(people)
+        self.changed.update(snapshot.persons[~fit.known].tolist())
         self._factors = with_room(self._factors, int(snapshot.slots.max()) + 1)
-        self._factors[snapshot.slots] = prepared.factors
+        self._factors[snapshot.slots] = fit.indexed.factors
         size = int(snapshot.persons.max()) + 1
         self.profiles = self.profiles.map(lambda array: with_room(array, size))
-        stored = self.epoch.profiles.take(position[known])
-        self.profiles.put(snapshot.persons[known], stored)
-        if not known.all():
-            changed, own = people.take(~known), prepared.take(~known[people.owner])
-            refitted = self.scorer.profile(changed, own.factors, *self.method.weigh(changed, own))
-            self.profiles.put(snapshot.persons[~known], refitted)
+        self.profiles.put(snapshot.persons, fit.profiles)
         for k, index in self._indexes.items():
-            owners, vectors = _entries(self.method, people, prepared, k)
-            index.add(snapshot.persons[owners], vectors)
+            entries = fit.indexed.entries[k]
+            index.add(snapshot.persons[entries.owners], entries.vectors)
 
     def _find(self, snapshot: Snapshot) -> tuple[Ints, np.ndarray]:
         """Each person's position in the epoch, and whether it saw them as they are now."""
@@ -155,21 +164,3 @@ class Live:
             )
             for i, each in enumerate(shortlists)
         ]
-
-
-def _entries(method: Method, people: People, prepared: Prepared, k: int) -> tuple[Ints, Floats]:
-    """The owners and unit vectors of a channel's index entries.
-
-    A short run of a person's exemplars shares one entry, their average, which makes the index
-    several times smaller. An exemplar that the average does not resemble gets its own as well.
-    """
-    rank = np.arange(len(people.owner)) - people.starts[people.owner]
-    starts = np.flatnonzero(rank % method.rows_per_entry == 0)
-    runs = People(people.samples, np.diff(starts, append=len(rank)), people.owner[starts])
-    vectors, factor = normalise(runs.pool(np.add, prepared.entries[k]))
-    rows, length = normalise(prepared.entries[k])
-    apart = (length > 0) & (np.einsum("ij,ij->i", rows, vectors[runs.owner]) < RESEMBLES)
-    return (
-        np.concatenate([runs.keys[factor > 0], people.owner[apart]]),
-        np.concatenate([vectors[factor > 0], rows[apart]]),
-    )

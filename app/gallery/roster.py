@@ -5,6 +5,7 @@ A row is a *slot*, and an identity is a *person* number. Both are reused after a
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from hashlib import blake2b
 from itertools import chain
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
-from app.gallery.intake import samples_of
+from app.gallery.intake import Columns
 from app.gallery.types import Exemplar
 from models.pool import Channel
 
@@ -32,6 +33,11 @@ def with_room(array: Array, rows: int) -> Array:
     longer: Any = np.zeros((2 * rows, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     return longer
+
+
+@cache
+def _as_text(present: tuple[bool, ...]) -> str:
+    return str(list(present))
 
 
 def _place(id: str, ids: list[str], free: list[int]) -> int:
@@ -87,30 +93,27 @@ class Roster:
     def everyone(self) -> Ints:
         return np.fromiter(self.person_of.values(), np.int64)
 
-    def reserve(self, rows: int) -> None:
-        """Touch the next slots' pages ahead of time: a first write is slow."""
-        first = len(self.exemplar_ids)
-        for vectors in self.samples.vectors:
-            vectors[first : first + rows] = 0
-
     def change(self, added: Sequence[Exemplar], removed: Iterable[str]) -> tuple[Ints, Ints]:
         """Remove, add or replace, and evict. Gives the persons touched and the marks now gone."""
-        added = list({exemplar.id: exemplar for exemplar in added}.values())
+        return self.change_columns(Columns.of(added), removed)
+
+    def change_columns(self, added: Columns, removed: Iterable[str] = ()) -> tuple[Ints, Ints]:
         # Whatever can fail comes first, so that a refusal changes nothing.
-        samples = samples_of(self.channels, added)
+        samples, trusted = added.checked(self.channels)
+        held = map(_as_text, zip(*samples.present.T.tolist(), strict=True))
         marks = [
-            stable_hash(f"{each.id} {each.identity_id} {channels}") | 1
-            for each, channels in zip(added, samples.present.tolist(), strict=True)
+            stable_hash(f"{id} {owner} {channels}") | 1
+            for id, owner, channels in zip(added.ids, added.identity_ids, held, strict=True)
         ]
-        created = np.array([e.created_at if e.source == "admitted" else 0 for e in added], float)
-        leaving = {*removed, *(exemplar.id for exemplar in added)} & self._slot_of.keys()
+        created = np.array(added.created_at, float)
+        leaving = {*removed, *added.ids} & self._slot_of.keys()
         old = np.array([self._slot_of[each] for each in leaving], np.int64)
 
         former, gone = self.owner[old], self._clear(old)
         new = self._fill(added, samples)
-        self.marks[new], self._created[new] = marks, created
+        self.marks[new], self._created[new], self.trusted[new] = marks, created, trusted
         if self._max_admitted is not None:
-            for person in set(self.owner[new[~self.trusted[new]]].tolist()):
+            for person in set(self.owner[new[~trusted]].tolist()):
                 gone = np.append(gone, self._evict(person, self._max_admitted))
 
         touched = np.union1d(former, self.owner[new])
@@ -167,12 +170,11 @@ class Roster:
             self._free_slots.append(slot)
         return marks
 
-    def _fill(self, exemplars: Sequence[Exemplar], samples: Samples) -> Ints:
+    def _fill(self, added: Columns, samples: Samples) -> Ints:
         slots, owners = [], []
-        for exemplar in exemplars:
-            slot = _place(exemplar.id, self.exemplar_ids, self._free_slots)
-            self._slot_of[exemplar.id] = slot
-            person = self._person(exemplar.identity_id)
+        for id, identity_id in zip(added.ids, added.identity_ids, strict=True):
+            slot = self._slot_of[id] = _place(id, self.exemplar_ids, self._free_slots)
+            person = self._person(identity_id)
             self.slots[person].append(slot)
             slots.append(slot)
             owners.append(person)
@@ -184,7 +186,6 @@ class Roster:
         filled = np.array(slots, np.int64)
         self.samples.put(filled, samples)
         self.owner[filled] = owners
-        self.trusted[filled] = [exemplar.source != "admitted" for exemplar in exemplars]
         return filled
 
     def _person(self, identity_id: str) -> int:

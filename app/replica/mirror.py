@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
 from app.gallery.epoch import Epoch
 from app.gallery.gallery import Gallery
+from app.gallery.intake import Columns
 from app.gallery.types import Denial, Exemplar, Policy, Staleness
 from app.metrics import Metrics
 from app.replica.background import Threads
@@ -135,7 +137,9 @@ class Mirror:
                 require_pool(connection, self.pool)
                 self._asked_at = None
                 fresh = Gallery(self.pool.channels, self._policy)
-                fresh.load(self._exemplars(connection), exemplars.count(connection))
+                with closing(exemplars.in_columns(connection)) as stored:
+                    blocks = (Columns(*block).within(self._channels) for block in stored)
+                    fresh.load_columns(blocks, exemplars.count(connection))
             update = self._read(connection, changed)
         self._asked_at = None
 
@@ -179,7 +183,7 @@ class Mirror:
             self.epoch_is_stored = update.epoch is not None
         return update
 
-    def _exemplars(self, connection: Connection, ids: set[str] | None = None) -> Iterator[Exemplar]:
+    def _exemplars(self, connection: Connection, ids: set[str]) -> Iterator[Exemplar]:
         for id, owner, stored, source, quality, created in exemplars.for_search(connection, ids):
             if vectors := self._in_pool(stored):
                 yield Exemplar(id, owner, vectors, source, quality, created)

@@ -1,19 +1,39 @@
 """The samples stored under identities."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, literal_column, select
+from pydantic_core import from_json
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    Text,
+    cast,
+    func,
+    literal_column,
+    select,
+    type_coerce,
+)
 
 from app.store import identities, rows
 from app.store.log import Write
 from app.store.records import ExemplarRecord
 from app.store.tables import exemplars
+from app.store.vectors import unpack_many
 from models.sample import Vector
 
 _OLDEST_FIRST = exemplars.select().order_by(exemplars.c.created_at, exemplars.c.id)
 _FOR_SEARCH = select(
     *exemplars.c["id", "identity_id", "vectors", "source", "quality", "created_at"]
+)
+_UNDECODED = select(
+    *exemplars.c["id", "identity_id"],
+    type_coerce(exemplars.c.vectors, LargeBinary),
+    exemplars.c.source,
+    cast(exemplars.c.quality, Text),
+    exemplars.c.created_at,
 )
 # As a literal, so that a prepared statement can use the partial index.
 _ADMITTED = exemplars.c.source == literal_column("'admitted'")
@@ -55,6 +75,30 @@ def for_search(connection: Connection, ids: Iterable[str] | None = None) -> Iter
         return
     for chunk in rows.chunks(ids):
         yield from connection.execute(_FOR_SEARCH.where(exemplars.c.id.in_(chunk)))
+
+
+def in_columns(connection: Connection) -> Generator[tuple[Any, ...]]:
+    """As `for_search` of all, but each item is a block of exemplars, column by column."""
+    with _small_cache(connection):
+        stream = connection.execute(_UNDECODED.execution_options(yield_per=rows.CHUNK))
+        for block in stream.partitions():
+            ids, owners, packed, sources, qualities, created = zip(*block, strict=True)
+            parsed = from_json(f"[{','.join(qualities)}]")
+            yield ids, owners, unpack_many(packed), sources, parsed, created
+
+
+@contextmanager
+def _small_cache(connection: Connection) -> Iterator[None]:
+    """A scan reads each page once, and is a third quicker if they stay in the processor's cache."""
+    if connection.dialect.name != "sqlite":
+        yield
+        return
+    usual = connection.exec_driver_sql("PRAGMA cache_size").scalar_one()
+    connection.exec_driver_sql("PRAGMA cache_size = -256")
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA cache_size = {usual}")
 
 
 def counts(connection: Connection, identity_ids: Sequence[str]) -> dict[str, dict[str, int]]:

@@ -4,16 +4,19 @@ One row for each exemplar, rather than for each vector, is what lets a large gal
 """
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import LargeBinary, TypeDecorator
 
 from models.sample import Vector
 
 FLOAT = np.dtype("<f4")
+Rows = tuple[NDArray[np.int64], Vector]
 
 
 def pack(vectors: Mapping[str, Vector]) -> bytes:
@@ -26,9 +29,34 @@ def pack(vectors: Mapping[str, Vector]) -> bytes:
 
 def unpack(packed: bytes) -> dict[str, Vector]:
     """Read-only views of `packed`, by channel."""
-    start = packed.index(b"\n") + 1
-    numbers = np.frombuffer(packed, FLOAT, -1, start)
-    return {name: numbers[span] for name, span in _spans(packed[:start])}
+    header = _header(packed)
+    numbers = np.frombuffer(packed, FLOAT, -1, len(header))
+    return {name: numbers[span] for name, span in _spans(header)}
+
+
+def unpack_many(packed: Sequence[bytes]) -> dict[str, Rows]:
+    """By channel: which of `packed` have it, and their vectors as the rows of one matrix."""
+    alike = defaultdict(list)
+    for row, header in enumerate(map(_header, packed)):
+        alike[header].append(row)
+    parts = defaultdict(list)
+    for header, rows in alike.items():
+        table = np.frombuffer(b"".join([packed[row] for row in rows]), FLOAT).reshape(len(rows), -1)
+        at, numbers = np.array(rows), table[:, len(header) // FLOAT.itemsize :]
+        for name, span in _spans(header):
+            parts[name].append((at, numbers[:, span]))
+    return {name: _joined(each) for name, each in parts.items()}
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    rows, matrices = zip(*parts, strict=True)
+    return np.concatenate(rows), np.concatenate(matrices)
+
+
+def _header(packed: bytes) -> bytes:
+    return packed[: packed.index(b"\n") + 1]
 
 
 @lru_cache(maxsize=256)
