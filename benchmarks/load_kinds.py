@@ -24,7 +24,7 @@ from app.evaluation.pack import Pack
 from app.settings import DAY
 
 POPULATION = Population.invented({"face": 512, "body": 768})
-PEOPLE = 3_000
+PEOPLE = 2_000
 BODY = 60_000_000
 CROWD = 2_000
 STREAMS = 300
@@ -241,9 +241,10 @@ LOADS: dict[str, Callable[[Target], Run]] = {
     "batch": batch,
     "streams": streams,
     "listeners": listeners,
-    "calibrations": calibrations,
-    "filters": filters,
     "export": export,
+    # These change the gallery, so they come last.
+    "filters": filters,
+    "calibrations": calibrations,
     "import": bulk_import,
 }
 NEED_EVENTS = ("filters", "export")

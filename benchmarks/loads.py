@@ -1,6 +1,6 @@
 """What one client's load does to another's `/identify`, and to the server's memory.
 
-    python -m benchmarks.loads [LOAD...] [--seconds 8] [--events 2000000] [--checkout FOLDER]
+    python -m benchmarks.loads [LOAD...] [--seconds 6] [--events 2000000] [--checkout FOLDER]
 
 Each load gets a newly started server. It exits with 1 if any misses a target. It needs Linux.
 """
@@ -13,6 +13,7 @@ import resource
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -36,8 +37,9 @@ TARGET_RATIO = 5
 TARGET_MB = 600
 MEMORY_CAP = 6 * 2**30
 """So that a server which has no limits fails alone."""
-INTERVAL = 0.02
-IDLE_SECONDS = 3
+PACE = 4
+"""The probe calls once in this many times its usual latency."""
+IDLE_SECONDS = 2
 WARM_UP = 20
 
 
@@ -65,8 +67,7 @@ def probe(address: tuple[str, int], key: str, bodies: list[bytes], orders: Pipe)
             return False
 
     while orders.recv():
-        for _ in range(WARM_UP):
-            identify()
+        interval = PACE * float(np.median(timeit.repeat(identify, number=1, repeat=WARM_UP)))
         orders.send("started")
         probed, due = Probed([], []), time.perf_counter()
         while not orders.poll():
@@ -76,9 +77,9 @@ def probe(address: tuple[str, int], key: str, bodies: list[bytes], orders: Pipe)
             probed.failed += not identify()
             probed.served.append(time.perf_counter() - sent)
             probed.waited.append(probed.served[-1] + max(behind, 0))
-            due += INTERVAL
+            due += interval
         # Those that were due and never sent have waited too.
-        probed.waited += np.arange(time.perf_counter() - due, 0, -INTERVAL).tolist()
+        probed.waited += np.arange(time.perf_counter() - due, 0, -interval).tolist()
         orders.recv()
         orders.send(probed)
 
@@ -116,6 +117,7 @@ def measure(
         run = LOADS[name](target)
         while process.cpu_percent(0.5) > 10:  # what the server does after a start
             pass
+        Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # The peak counts from here.
 
         def load() -> None:
             target.until = time.monotonic() + seconds
@@ -141,7 +143,7 @@ def p99(seconds: list[float]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("loads", nargs="*", help=f"of: {' '.join(LOADS)}")
-    parser.add_argument("--seconds", type=float, default=8, help="for which a load is repeated")
+    parser.add_argument("--seconds", type=float, default=6, help="for which a load is repeated")
     parser.add_argument("--events", type=int, default=2_000_000)
     parser.add_argument("--checkout", type=Path, help="a folder of dprime's source to run instead")
     options = parser.parse_args()

@@ -65,8 +65,9 @@ async def _check(
 ) -> J:
     """`form` has the options that the query string may add to the body."""
     options = {}
-    if query := request.scope["query_string"]:
-        given = {name: text for name, text in query_fields(request).items() if text}
+    if form and (query := request.scope["query_string"]):
+        fields = query_fields(request)
+        given = {name: fields[name] for name in form.model_fields if fields.get(name)}
         options = await _bounded(given, upload)
         # Each sample gets its own copy of them.
         values = len(given) + sum(text.count(",") for text in given.values())

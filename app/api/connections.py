@@ -197,7 +197,8 @@ class Connection(HttpToolsProtocol):
             self._abandon()
             self.transport.close()
         else:
-            self.transport.write_eof()
+            with suppress(OSError):  # The client may have gone.
+                self.transport.write_eof()
 
     def _abandon(self) -> None:
         """Tell each handler that its client has gone. uvicorn tells only the last."""
