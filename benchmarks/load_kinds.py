@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
@@ -42,6 +42,8 @@ class Target:
     environment: dict[str, str]
     until: float = 0.0
     answers: Counter[object] = field(default_factory=Counter)
+    sockets: ExitStack = field(default_factory=ExitStack)
+    selector: selectors.BaseSelector = field(default_factory=selectors.DefaultSelector)
 
     def rounds(self) -> Iterator[int]:
         for number in count():
@@ -87,24 +89,33 @@ class Target:
         key = f"Authorization: Bearer {self.keys[0]}"
         return "\r\n".join([f"{line} HTTP/1.1", "Host: x", key, *headers, "\r\n"]).encode()
 
-    def hold(self, starts: list[bytes]) -> None:
-        """Open a connection for each, send it, and then only read. A few hundred open a second."""
-        with ExitStack() as stack, selectors.DefaultSelector() as selector:
-            waiting = iter(starts)
-            for _ in self.rounds():
-                for _, start in zip(range(5), waiting, strict=False):
-                    connection = stack.enter_context(socket.create_connection(self.address, 60))
-                    with suppress(ConnectionError):
-                        connection.sendall(start)
-                    selector.register(connection, selectors.EVENT_READ)
-                    self.answers["opened"] += 1
-                time.sleep(0.01)
-                for ready, _ in selector.select(0):
-                    with suppress(ConnectionError):
-                        if ready.fileobj.recv(2**16):
-                            continue
-                    selector.unregister(ready.fileobj)
-                    self.answers["closed"] += 1
+    def connect(self, start: bytes) -> socket.socket:
+        connection = self.sockets.enter_context(socket.create_connection(self.address, 60))
+        with suppress(ConnectionError):
+            connection.sendall(start)
+        self.selector.register(connection, selectors.EVENT_READ)
+        self.answers["opened"] += 1
+        return connection
+
+    def hold(self, starts: Sequence[bytes] = ()) -> None:
+        """Read what comes on every connection. Meanwhile open these, a few hundred a second."""
+        for number in self.rounds():
+            for start in starts[5 * number : 5 * (number + 1)]:
+                self.connect(start)
+            time.sleep(0.01)
+            for ready, _ in self.selector.select(0):
+                with suppress(ConnectionError):
+                    if ready.fileobj.recv(2**16):
+                        continue
+                self.selector.unregister(ready.fileobj)
+                self.answers["closed"] += 1
+
+    def follow(self, paths: Sequence[str]) -> "Run":
+        """The streams are open before the measurement starts."""
+        for path in paths:
+            if (status := self.connect(self.head(f"GET {path}")).recv(12)) != b"HTTP/1.1 200":
+                raise SystemExit(f"{path} was answered with {status!r}.")
+        return self.hold
 
 
 Run = Callable[[], None]
@@ -182,17 +193,13 @@ def batch(target: Target) -> Run:
 
 def streams(target: Target) -> Run:
     """Each waits for a camera that sees nobody."""
-    lines = [
-        f"GET /{kind}/stream?camera=quiet-{n}"
-        for n in range(STREAMS)
-        for kind in ("events", "visits")
-    ]
-    return lambda: target.hold([target.head(line) for line in lines])
+    kinds = ("events", "visits")
+    return target.follow([f"/{k}/stream?camera=quiet-{n}" for n in range(STREAMS) for k in kinds])
 
 
 def listeners(target: Target) -> Run:
     """Each is sent every event of the probe."""
-    return lambda: target.hold([target.head("GET /events/stream")] * STREAMS)
+    return target.follow(["/events/stream"] * STREAMS)
 
 
 def filters(target: Target) -> Run:

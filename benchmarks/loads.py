@@ -66,8 +66,8 @@ def probe(address: tuple[str, int], key: str, bodies: list[bytes], orders: Pipe)
             connection.close()
             return False
 
+    interval = PACE * float(np.median(timeit.repeat(identify, number=1, repeat=WARM_UP)))
     while orders.recv():
-        interval = PACE * float(np.median(timeit.repeat(identify, number=1, repeat=WARM_UP)))
         orders.send("started")
         probed, due = Probed([], []), time.perf_counter()
         while not orders.poll():
@@ -106,6 +106,9 @@ def measure(
                 admin.request("POST", "/keys", json={"name": role, "role": role})["key"]
                 for role in ("camera", *["operator"] * 4)
             )
+        while process.cpu_percent(0.5) > 10:  # what the server does after a start
+            pass
+        Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # The peak counts from here.
         address = "127.0.0.1", int(server.url.rpartition(":")[2])
         orders, theirs = multiprocessing.Pipe()
         # Forked, since a new interpreter would spend seconds on imports. No thread runs yet.
@@ -113,17 +116,12 @@ def measure(
             target=probe, args=(address, camera, bodies, theirs), daemon=True
         )
         prober.start()
+        idle = beside(orders, lambda: time.sleep(IDLE_SECONDS))
         target = Target(address, operators, folder, environment_for(checkout))
-        run = LOADS[name](target)
-        while process.cpu_percent(0.5) > 10:  # what the server does after a start
-            pass
-        Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # The peak counts from here.
-
-        def load() -> None:
+        with target.sockets, target.selector:
+            run = LOADS[name](target)
             target.until = time.monotonic() + seconds
-            run()
-
-        idle, busy = beside(orders, lambda: time.sleep(IDLE_SECONDS)), beside(orders, load)
+            busy = beside(orders, run)
         orders.send(None)
         prober.join()
         has_died = process.status() == psutil.STATUS_ZOMBIE

@@ -9,6 +9,7 @@ import logging
 import sys
 from collections import defaultdict, deque
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import (
@@ -26,8 +27,8 @@ MIN_RATE = 4 * 1024
 """Bytes a second, in either direction, that keep a client's time from running out."""
 CHECKS = 10
 """In the course of one timeout. A timer for each request would cost more."""
-DISCARD_PAUSE = 0.005
-"""Seconds between reads of a body that nobody wants."""
+DISCARD_PAUSE = 0.003
+"""Seconds between reads of bodies that nobody wants, over all connections."""
 
 FILES_EACH = 2
 """A connection's socket, and a file of the docs that it may be sending."""
@@ -58,11 +59,20 @@ def connections_allowed(wanted: int) -> int:
     return allowed
 
 
+@dataclass
+class Shared:
+    """By all connections of a server."""
+
+    most: int
+    timeout: float
+    discarding: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 class Connection(HttpToolsProtocol):
-    def __init__(self, *args: Any, most: int, timeout: float, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self._most, self._timeout = most, timeout
-        self._patience = timeout
+    def __init__(self, shared: Shared, **options: Any) -> None:
+        super().__init__(**options)
+        self._shared, self._timeout = shared, shared.timeout
+        self._patience = shared.timeout
         """Seconds for which the client may still keep the server waiting."""
         self._received = self._unsent = 0
         """Bytes of body since the last check, and of reply that were waiting then."""
@@ -70,17 +80,20 @@ class Connection(HttpToolsProtocol):
         """Bytes since the parser last gave a head or some body."""
         self._unanswered: deque[RequestResponseCycle] = deque()
         self._is_deaf = False
+        self._discarding: asyncio.Task[None] | None = None
         self._key_id: str | None = None
         self._active_at = self.loop.time()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._timer = self.loop.call_later(self._timeout / CHECKS, self._check)
-        if len(self.connections) > self._most:
+        if len(self.connections) > self._shared.most:
             self._make_room()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
+        if self._discarding:
+            self._discarding.cancel()
         self._unset_keepalive_if_required()
         self._abandon()
         super().connection_lost(exc)
@@ -98,7 +111,7 @@ class Connection(HttpToolsProtocol):
         # A body is read on after an early reply, which closing now could keep from the client.
         if self._is_deaf or (self._is_sending and self.cycle.response_started):
             self.flow.pause_reading()
-            self.loop.call_later(DISCARD_PAUSE, self._read_on)
+            self._discarding = self._discarding or self.loop.create_task(self._read_on())
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if len(self.headers) == MAX_HEADERS:
@@ -134,7 +147,10 @@ class Connection(HttpToolsProtocol):
     def send_400_response(self, msg: str) -> None:
         self._refuse(Refusal(400, "invalid_http", "The request is not valid HTTP/1.1."))
 
-    def _read_on(self) -> None:
+    async def _read_on(self) -> None:
+        async with self._shared.discarding:
+            await asyncio.sleep(DISCARD_PAUSE)
+        self._discarding = None
         if not self.transport.is_closing():
             self.flow.resume_reading()
 
@@ -223,7 +239,7 @@ class Connection(HttpToolsProtocol):
             if not each._unanswered or each._is_sending or each.cycle.response_started:
                 groups[each._holder].append(each)
         crowd = groups[None]
-        if len(crowd) <= self._most / 10:
+        if len(crowd) <= self._shared.most / 10:
             crowd = max(groups.values(), key=len)
         # Several at once, so that a flood does not cost this search for each connection.
         for each in sorted(crowd, key=lambda each: each._active_at)[: len(crowd) // 20 + 1]:

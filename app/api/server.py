@@ -11,7 +11,7 @@ from functools import partial
 import uvicorn
 
 from app.api.app import create_app
-from app.api.connections import Connection, connections_allowed
+from app.api.connections import Connection, Shared, connections_allowed
 from app.assembly import Service
 from models.errors import SetupError
 
@@ -39,7 +39,7 @@ def bind(host: str, port: int) -> socket.socket:
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         most = connections_allowed(service.settings.max_connections)
-        connection = partial(Connection, most=most, timeout=service.settings.client_timeout)
+        connection = partial(Connection, Shared(most, service.settings.client_timeout))
         config = uvicorn.Config(
             create_app(service),
             http=connection,  # type: ignore[arg-type]
