@@ -1,6 +1,7 @@
 """`dprime import`: enrol many people at once."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -9,10 +10,11 @@ import typer
 from app.cli.display import AsJson, note, progress, say, show_json, show_table
 from app.cli.remarks import is_report, show_remarks, totals, write_remarks
 from app.connection import Client
+from app.importing.enrolling import Enroller, groups
 from app.importing.entries import Enrollee, Intake
 from app.importing.journal import Journal
 from app.importing.manifest import TITLES, Layout, read_manifest
-from app.importing.sending import Outcome, send
+from app.importing.sending import Outcome
 from app.importing.sheet import DateOrder
 from app.importing.sources import Subfolders, is_pack, read_folders, read_pack
 from app.words import count, people
@@ -39,7 +41,7 @@ def bulk_import(
     subfolders: Annotated[
         Subfolders, typer.Option(help="What folders inside a person's folder are.")
     ] = "skip",
-    jobs: Annotated[int, typer.Option(min=1, max=32, help="People to send at a time.")] = 2,
+    jobs: Annotated[int, typer.Option(min=1, max=32, help="Requests to send at a time.")] = 2,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="FIELD=TITLE", help="A field's column.", rich_help_panel=MANIFEST),
@@ -112,26 +114,27 @@ def _run(client: Client, intake: Intake, journal: Journal, jobs: int) -> tuple[O
     if journal:
         note(f"Resuming: an earlier run finished {people(len(journal))}.", style="")
     whole, enrolled = Outcome(skipped=list(intake.skipped)), set()
+    enroller = Enroller(client)
 
-    def enrol(person: Enrollee) -> Outcome:
-        mark, outcome = journal.mark(person), Outcome()
-        if journal.is_done(client, person, mark):
-            advance(len(person.entries))
-            return Outcome(repeated=person.entries)
-        for part in send(
-            client, "/enroll", {"identity": person.identity, **person.facts}, person.entries
-        ):
-            outcome.add(part)
-            advance(len(part))
-        journal.record(mark, outcome)
-        return outcome
+    def enrol(group: list[Enrollee]) -> list[Outcome]:
+        marks = {person.identity: journal.mark(person) for person in group}
+        outcomes, due = {}, []
+        for person in group:
+            if journal.is_done(client, person, marks[person.identity]):
+                outcomes[person.identity] = Outcome(repeated=person.entries)
+                advance(len(person.entries))
+            else:
+                due.append(person)
+        for person, outcome in zip(due, enroller.send(due, advance), strict=True):
+            journal.record(marks[person.identity], outcome)
+            outcomes[person.identity] = outcome
+        return [outcomes[person.identity] for person in group]
 
     threads = ThreadPoolExecutor(jobs)
     with progress("Importing", sum(len(person.entries) for person in intake.people)) as advance:
         try:
-            for person, outcome in zip(
-                intake.people, threads.map(enrol, intake.people), strict=True
-            ):
+            outcomes = chain.from_iterable(threads.map(enrol, groups(intake.people)))
+            for person, outcome in zip(intake.people, outcomes, strict=True):
                 whole.add(outcome)
                 if outcome.stored or outcome.repeated:
                     enrolled.add(person.identity)

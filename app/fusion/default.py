@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from app.fusion.curves import deviate_of
 from app.fusion.default_fit import DefaultStatistics, fit_statistics, nearby_people
 from app.fusion.method import Indexed, Prepared, Probes
-from app.fusion.paper import best_exemplar, divide_scores
+from app.fusion.paper import best_exemplars, divide_scores
 from app.fusion.reference import fisher
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
 from app.fusion.tails import ORDINARY
@@ -114,20 +114,48 @@ class Default:
 
     def evidence(self, probes: Probes, people: People, factors: Floats) -> list[Floats]:
         """(N, Q) per channel. For strangers each is close to a standard normal."""
-        result = []
-        for k, exemplars in enumerate(people.samples.vectors):
-            strangers, present = self.statistics.strangers[k], people.samples.present[:, k]
-            if strangers is None or not probes.weights[:, k].any():
-                result.append(np.zeros((len(people), len(probes.weights)), np.float32))
-                continue
-            cosines = exemplars @ probes.directions[k].T
-            cosines -= probes.offsets[:, k]
-            cosines *= factors[:, k, 0, None]
-            familiarity = self._views[k].familiarity
-            scores = fisher(person_scores(cosines, people, present, factors[:, k, 1], familiarity))
-            standard = (scores - probes.centre[:, k]) / probes.spread[:, k]
-            result.append(deviate_of(strangers.curve, standard).astype(np.float32))
-        return result
+        return [
+            self._deviates(
+                k,
+                exemplars @ probes.directions[k].T - probes.offsets[:, k],
+                people,
+                factors,
+                probes.centre[:, k],
+                probes.spread[:, k],
+            )
+            if probes.weights[:, k].any()
+            else np.zeros((len(people), len(probes.weights)), np.float32)
+            for k, exemplars in enumerate(people.samples.vectors)
+        ]
+
+    def paired_evidence(
+        self, probes: Probes, products: list[Floats], people: People, factors: Floats, query: Ints
+    ) -> list[Floats]:
+        offsets = probes.offsets[query[people.owner], :, None]
+        centre, spread = probes.centre[query, :, None], probes.spread[query, :, None]
+        return [
+            self._deviates(k, each - offsets[:, k], people, factors, centre[:, k], spread[:, k])
+            if probes.weights[:, k].any()
+            else np.zeros((len(people), 1), np.float32)
+            for k, each in enumerate(products)
+        ]
+
+    def _deviates(
+        self,
+        k: int,
+        centred: Floats,
+        people: People,
+        factors: Floats,
+        centre: Floats,
+        spread: Floats,
+    ) -> Floats:
+        """From the products of `centred` exemplars in a channel in use, which are overwritten."""
+        strangers, present = self.statistics.strangers[k], people.samples.present[:, k]
+        assert strangers is not None
+        centred *= factors[:, k, 0, None]
+        familiarity = self._views[k].familiarity
+        scores = fisher(person_scores(centred, people, present, factors[:, k, 1], familiarity))
+        return deviate_of(strangers.curve, (scores - centre) / spread).astype(np.float32)
 
     def fuse(
         self, evidence: list[Floats], people: People, weights: Floats, query_weights: Floats
@@ -150,9 +178,9 @@ class Default:
         variance = (_products(weights) * correlation) @ _products(query_weights).T
         return divide_scores(total, np.sqrt(variance))
 
-    def explain(self, cosines: Floats, weights: Floats) -> tuple[int, Floats]:
-        row = best_exemplar(cosines, weights, self._mean, self._std)
-        return row, np.fmax.reduce(cosines, axis=0)
+    def explain(self, people: People, cosines: Floats, weights: Floats) -> tuple[Ints, Floats]:
+        rows = best_exemplars(people, cosines, weights, self._mean, self._std)
+        return rows, people.pool(np.fmax, cosines)
 
     def contradicts(self, evidence: list[Floats], channel: int) -> bool:
         return bool(evidence[channel].item() < ORDINARY)

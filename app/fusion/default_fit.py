@@ -66,6 +66,8 @@ def fit_statistics(
     usual_log_quality, usual_cosine = np.zeros(count), np.ones(count)
     strangers: list[Strangers | None] = []
     impostors = {}
+    near = np.array([nearby_people(cohort, k) for k in range(count)], bool)
+    near = near[:, near.any(axis=0)]
 
     for k, channel in enumerate(channels):
         if (cohort.held[:, k] > 0).sum() <= FLOOR_GALLERY:
@@ -85,10 +87,11 @@ def fit_statistics(
 
         rows = np.flatnonzero(present)
         centre, spread = known.around(pairs.quality[rows], pairs.nearby[rows])
-        impostors[k] = np.full((len(present), len(cohort)), np.nan, np.float32)
-        impostors[k][np.ix_(rows, nearby_people(cohort, k))] = known.standardise(pairs.take(rows))
+        impostors[k] = np.full((len(present), near.shape[1]), np.nan, np.float32)
+        impostors[k][np.ix_(rows, near[k])] = known.standardise(pairs.take(rows))
         genuine = deviate_of(known.curve, (genuine[rows] - centre) / spread)
         log_quality = np.log(np.maximum(pairs.quality[rows], MIN_QUALITY))
+        del pairs, witnesses  # before the next channel's are made
         usual_log_quality[k] = log_quality.mean()
         if (paired := ~np.isnan(genuine)).any():
             weighted = Templates(cohort, k, views[k]).weighted
@@ -111,34 +114,36 @@ def fit_statistics(
 
 
 def _held_out_pairs(cohort: People, k: int, whitening: Whitening) -> tuple[Pairs, Floats]:
-    """Each row against the other people, and its (R,) genuine score. NaN where there is none.
+    """Each row against the nearby people, and its (R,) genuine score. NaN where there is none.
 
     A whitening flatters the people it was fitted on, so each half is scored in the other's view.
     """
     vectors, present = cohort.samples.vectors[k], cohort.samples.present[:, k]
     familiarity = whitening.familiarity
-    plain, nearby, scores = np.full((3, len(present), len(cohort)), np.nan, np.float32)
+    is_near = nearby_people(cohort, k)
+    near = cohort.take(is_near)
+    held = near.samples.present[:, k]
+    plain, nearby, scores = np.full((3, len(present), len(near)), np.nan, np.float32)
     genuine = np.full(len(present), np.nan, np.float32)
     # One exemplar of each person, chosen by its vector so that neither ids nor order matter.
-    rows = np.flatnonzero(present)
-    rows = rows[np.argsort(vectors[rows, 0], kind="stable")]
-    holders, first = np.unique(cohort.owner[rows], return_index=True)
-    plain[np.ix_(present, holders)] = vectors[present] @ vectors[rows[first]].T
+    theirs, rows = near.samples.vectors[k], np.flatnonzero(held)
+    rows = rows[np.argsort(theirs[rows, 0], kind="stable")]
+    _, first = np.unique(near.owner[rows], return_index=True)
+    plain[present] = vectors[present] @ theirs[rows[first]].T
     half = cohort.folds(2) == 0
     for scored in (half, ~half):
         view = replace(whitening, basis=Whitening.fit(cohort.take(~scored), k, familiarity).basis)
-        templates = Templates(cohort, k, view)
+        own, others = Templates(cohort, k, view), Templates(near, k, view)
         rows = np.flatnonzero(present & scored[cohort.owner])
-        queries = templates.rows[rows]
-        nearby[rows] = queries @ templates.means.T
-        cosines = templates.rows @ queries.T
-        scores[rows] = person_scores(cosines, cohort, present, templates.share, familiarity).T
-        genuine[rows] = left_out_cosines(cohort, k, templates.weighted)[rows]
+        queries = own.rows[rows]
+        nearby[rows] = queries @ others.means.T
+        cosines = others.rows @ queries.T
+        scores[rows] = person_scores(cosines, near, held, others.share, familiarity).T
+        genuine[rows] = left_out_cosines(cohort, k, own.weighted)[rows]
+    is_self = cohort.owner[:, None] == np.flatnonzero(is_near)
     for table in (plain, nearby, scores):
-        table[np.arange(len(present)), cohort.owner] = np.nan
-        table[:, cohort.held[:, k] == 0] = np.nan
-    near = nearby_people(cohort, k)
-    plain, nearby, scores = (fisher(table[:, near]) for table in (plain, nearby, scores))
+        table[is_self] = np.nan
+        table[:] = fisher(table)
     return Pairs(plain, nearby, scores, cohort.samples.quality[:, k], cohort.owner), fisher(genuine)
 
 
@@ -170,7 +175,11 @@ def _correlation(impostors: dict[int, Floats], channels: Sequence[Channel]) -> F
         both = ~np.isnan(impostors[a] + impostors[b])
         first, second = impostors[a][both], impostors[b][both]
         if len(first) > 2 and first.std() > 0 and second.std() > 0:
-            seen = max(np.corrcoef(first, second)[0, 1], 0)
+            # `np.corrcoef` would make several copies of millions of pairs, in double precision.
+            for each in (first, second):
+                each -= each.mean()
+                each /= each.std()
+            seen = max((first * second).mean(dtype=np.float64), 0)
             trust = len(first) / (len(first) + ALIKE_WORTH)
             result[a, b] = result[b, a] = result[a, b] + trust * (seen - result[a, b])
     return result

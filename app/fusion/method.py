@@ -92,13 +92,21 @@ class Method(Protocol):
     def evidence(self, probes: Probes, people: People, factors: Floats) -> list[Floats]:
         """Standardised scores per channel, in whichever shape `fuse` wants them."""
 
+    def paired_evidence(
+        self, probes: Probes, products: list[Floats], people: People, factors: Floats, query: Ints
+    ) -> list[Floats]:
+        """`evidence` in one column, where each person meets only the query that (N,) names.
+
+        `products` are K arrays of (R, 1): each exemplar times that query's direction.
+        """
+
     def fuse(
         self, evidence: list[Floats], people: People, weights: Floats, query_weights: Floats
     ) -> Floats:
         """(N, Q) fused scores, before tail calibration."""
 
-    def explain(self, cosines: Floats, weights: Floats) -> tuple[int, Floats]:
-        """From one identity's (R, K) raw cosines: its best row, and the (K,) cosines to show."""
+    def explain(self, people: People, cosines: Floats, weights: Floats) -> tuple[Ints, Floats]:
+        """From one query's (R, K) raw cosines: each one's best row, and (N, K) cosines to show."""
 
     def contradicts(self, evidence: list[Floats], channel: int) -> bool:
         """Whether one channel says that a single query and identity are different people."""

@@ -21,12 +21,14 @@ class PaperStatistics:
     tau: float
 
 
-def best_exemplar(cosines: Floats, weights: Floats, mean: Floats, std: Floats) -> int:
-    """The row of (R, K) cosines that wins Eq. 5."""
-    shared = np.where(np.isnan(cosines), 0, weights)
+def best_exemplars(
+    people: People, cosines: Floats, weights: Floats, mean: Floats, std: Floats
+) -> Ints:
+    """(N,) the row of (R, K) cosines that wins Eq. 5 for each person, under (N, K) weights."""
+    shared = np.where(np.isnan(cosines), 0, weights[people.owner])
     terms = shared * (cosines - mean) / std
-    fused = terms.sum(axis=1, where=~np.isnan(terms))
-    return int(divide_scores(fused, shared.sum(axis=1)).argmax())
+    fused = divide_scores(terms.sum(axis=1, where=~np.isnan(terms)), shared.sum(axis=1))
+    return np.lexsort((-fused, people.owner))[people.starts]
 
 
 def divide_scores(total: Floats, scale: Floats) -> Floats:
@@ -92,6 +94,13 @@ class Paper:
             for k, exemplars in enumerate(people.samples.vectors)
         ]
 
+    def paired_evidence(
+        self, probes: Probes, products: list[Floats], people: People, factors: Floats, query: Ints
+    ) -> list[Floats]:
+        rows = query[people.owner]
+        centre, spread = probes.centre[rows, :, None], probes.spread[rows, :, None]
+        return [(each - centre[:, k]) / spread[:, k] for k, each in enumerate(products)]
+
     def fuse(
         self, evidence: list[Floats], people: People, weights: Floats, query_weights: Floats
     ) -> Floats:
@@ -102,9 +111,10 @@ class Paper:
             total += evidence[k] * row_weights[:, k, None] * query_weights[:, k]
         return people.pool(np.maximum, divide_scores(total, row_weights @ query_weights.T))
 
-    def explain(self, cosines: Floats, weights: Floats) -> tuple[int, Floats]:
-        row = best_exemplar(cosines, weights, self.statistics.score_mean, self.statistics.score_std)
-        return row, cosines[row]
+    def explain(self, people: People, cosines: Floats, weights: Floats) -> tuple[Ints, Floats]:
+        stats = self.statistics
+        rows = best_exemplars(people, cosines, weights, stats.score_mean, stats.score_std)
+        return rows, cosines[rows]
 
     def contradicts(self, evidence: list[Floats], channel: int) -> bool:
         """The paper lets no channel overrule the sum."""

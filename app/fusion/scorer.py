@@ -113,6 +113,17 @@ class Scorer:
         fused = self.method.fuse(evidence, people, profiles.weights, probes.weights)
         return calibrate(fused, profiles.tail_mean, profiles.tail_std)
 
+    def score_paired(
+        self, probes: Probes, products: list[Floats], fitted: Fitted, query: Ints
+    ) -> Floats:
+        """(N,) final scores, each against its own query, as in `Method.paired_evidence`."""
+        people, profiles = fitted.people, fitted.profiles
+        evidence = self.method.paired_evidence(probes, products, people, fitted.factors, query)
+        # Only the products of the two sides' weights count, so the person's side can carry both.
+        weights = profiles.weights * probes.weights[query]
+        fused = self.method.fuse(evidence, people, weights, np.ones_like(probes.weights[:1]))
+        return calibrate(fused, profiles.tail_mean, profiles.tail_std)[:, 0]
+
     def score_views(self, probes: Probes, fitted: Fitted) -> Floats:
         """(1 + K, N, Q) final scores: with all of a query's channels, then with each alone."""
         people, profiles = fitted.people, fitted.profiles

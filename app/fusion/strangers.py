@@ -102,8 +102,11 @@ class Strangers:
 
     def standardise(self, pairs: Pairs) -> Floats:
         """Each pair as it would be judged if that person were the best candidate."""
-        centre, spread = self._around(pairs.quality, pairs.nearby, pairs.nearby)
-        return (pairs.scores - centre) / spread
+        parts = []
+        for some in (pairs.take(rows) for rows in _blocks(len(pairs.owner))):
+            centre, spread = self._around(some.quality, some.nearby, some.nearby)
+            parts.append((some.scores - centre) / spread)
+        return np.concatenate(parts)
 
     def around(self, quality: Floats, nearby: Floats) -> tuple[Floats, Floats]:
         """The (Q,) centre and spread of each query's scores, were it a stranger.
@@ -111,7 +114,8 @@ class Strangers:
         `nearby` is (Q, people). NaN marks those to leave out. The nearest, who may be them, is too.
         """
         nearest = np.fmax.reduce(nearby, axis=1, keepdims=True, initial=np.nan)
-        centre, spread = self._around(quality, nearby, nearest)
+        parts = [self._around(quality[at], nearby[at], nearest[at]) for at in _blocks(len(nearby))]
+        centre, spread = np.concatenate(parts, axis=1)
         return centre[:, 0], spread[:, 0]
 
     def _around(self, quality: Floats, nearby: Floats, left_out: Floats) -> tuple[Floats, Floats]:
@@ -158,6 +162,11 @@ class Strangers:
         # Blom's positions of the best of that many normal scores.
         deviates = -ndtri(np.minimum((rank + 0.625) / (others + 0.25), 0.5))
         return score_at(self.expected.shape, deviates).cumsum(axis=1) / (rank + 1)
+
+
+def _blocks(rows: int, size: int = 128) -> list[slice]:
+    """At least one. A whole cohort's tables, a dozen at once, would take hundreds of megabytes."""
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
 def _blend(before: Any, seen: Any, evidence: Any, worth: float) -> Any:

@@ -1,7 +1,6 @@
 """Builds an epoch, holding the gallery's lock only to copy one block of people at a time."""
 
 import time
-from threading import Lock
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from app.fusion.paper import Paper
 from app.fusion.samples import MIN_HOLDERS, Bools, Ints, People
 from app.fusion.scorer import Scorer
 from app.gallery.epoch import Epoch, recipe
+from app.gallery.fair_lock import FairLock
 from app.gallery.rehearsal import NonMembers, Rehearsal
 from app.gallery.roster import Roster
 from app.gallery.rules import Rules
@@ -18,6 +18,11 @@ from app.gallery.traffic import News, Traffic
 MAX_COHORT, MIN_COHORT = 4096, 1024
 COHORT_PAIRS = 200_000_000
 """Every exemplar meets the whole cohort, so the cohort shrinks to keep to this many pairs."""
+
+
+def block_rows(cohort: People) -> int:
+    """How many exemplars meet the cohort at a time. Their pairs take some 50 bytes each."""
+    return MIN_COHORT**2 // max(len(cohort.samples), MIN_COHORT)
 
 
 def choose_cohort(roster: Roster) -> Ints:
@@ -36,7 +41,12 @@ def choose_cohort(roster: Roster) -> Ints:
 
 
 def build_epoch(
-    roster: Roster, lock: Lock, rules: Rules, non_members: NonMembers, traffic: Traffic, news: News
+    roster: Roster,
+    lock: FairLock,
+    rules: Rules,
+    non_members: NonMembers,
+    traffic: Traffic,
+    news: News,
 ) -> Epoch:
     with lock:
         marks, persons, holders = choose_cohort(roster), roster.everyone(), roster.holders.copy()
@@ -45,7 +55,7 @@ def build_epoch(
     rehearsal = Rehearsal(scorer, non_members, len(persons))
 
     keys, digests = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-    for block in roster.blocks(persons):
+    for block in roster.blocks(persons, block_rows(cohort)):
         with lock:
             snapshot = roster.snapshot(block)
         keys.append(snapshot.people.keys)

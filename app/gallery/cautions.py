@@ -1,59 +1,67 @@
 """Warnings about enrolments that will serve badly."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from app.fusion.samples import Bools, Samples
+from app.fusion.samples import Bools, Ints, Samples
+from app.fusion.scorer import Scorer
 from app.fusion.tails import ORDINARY_SCORE
 from app.gallery.decide import Decider
-from app.gallery.rules import CLEAR
+from app.gallery.roster import Roster
+from app.gallery.rules import CLEAR, Rules
 from app.gallery.types import Caution
 
 EXEMPLARS_CHECKED = 5
 EXEMPLARS_COMPARED = 32
 
 
-def on_samples(decider: Decider, identity_id: str, queries: Samples) -> list[list[Caution]]:
-    """For samples that are to be enrolled together."""
-    person = decider.roster.person_of.get(identity_id)
-    odd = _odd_ones(decider, queries, _trusted(decider, person))
-    return [
-        ([Caution("looks_like_other", other)] if other else [])
-        + ([Caution("unlike_self")] if unlike else [])
-        for other, unlike in zip(_lookalikes(decider, person, queries), odd.tolist(), strict=True)
-    ]
-
-
 def on_identity(decider: Decider, identity_id: str) -> list[Caution]:
-    person = decider.roster.person_of.get(identity_id)
-    trusted = _trusted(decider, person)
+    trusted = trusted_samples(decider.roster, identity_id)
     clear = (trusted.quality[:, decider.rules.identifying] >= CLEAR).any(axis=1)
     weak = [Caution("weakly_enrolled")] if clear.sum() < 2 else []
-    others = dict.fromkeys(_lookalikes(decider, person, trusted.take(slice(EXEMPLARS_CHECKED))))
+    checked = trusted.take(slice(EXEMPLARS_CHECKED))
+    others = dict.fromkeys(lookalikes(decider, checked, [[identity_id]] * len(checked)))
     return weak + [Caution("looks_like_other", other) for other in others if other]
 
 
-def _trusted(decider: Decider, person: int | None) -> Samples:
-    roster = decider.roster
+def on_sample(other: str | None, is_odd: bool) -> list[Caution]:
+    alike = [Caution("looks_like_other", other)] if other else []
+    return alike + ([Caution("unlike_self")] if is_odd else [])
+
+
+def trusted_samples(roster: Roster, identity_id: str) -> Samples:
+    person = roster.person_of.get(identity_id)
     slots = np.array([] if person is None else roster.slots[person], np.int64)
     return roster.samples.take(slots[roster.trusted[slots]][:EXEMPLARS_COMPARED])
 
 
-def _lookalikes(decider: Decider, person: int | None, queries: Samples) -> list[str | None]:
-    """Who else each sample would be accepted as."""
-    own = [] if person is None else [person]
-    decisions = decider.decide(queries, ["rgb"] * len(queries), [own] * len(queries))
-    return [each.matched for each in decisions]
+def lookalikes(
+    decider: Decider, queries: Samples, besides: Sequence[Sequence[str]]
+) -> list[str | None]:
+    """Who each sample would be accepted as, besides the identities that are listed for it."""
+    person_of = decider.roster.person_of
+    excluded = [[person_of[id] for id in ids if id in person_of] for ids in besides]
+    return decider.matches(queries, excluded)
 
 
-def _odd_ones(decider: Decider, queries: Samples, stored: Samples) -> Bools:
-    """Those unlike most of the person's other samples. Two wrong ones are like each other."""
-    rules, scorer = decider.rules, decider.live.scorer
+def odd_ones(
+    scorer: Scorer, rules: Rules, queries: Samples, owner: Ints, stored: Sequence[Samples]
+) -> Bools:
+    """Those unlike most of their person's other samples. Two wrong ones are like each other.
+
+    `owner` rises, and gives each query's person as a position in `stored`.
+    """
     probes = scorer.method.probe(queries)
-    everything = Samples.join(queries.take(slice(EXEMPLARS_COMPARED)), stored)
+    rank = np.arange(len(owner)) - np.searchsorted(owner, owner)
+    compared = np.flatnonzero(rank < EXEMPLARS_COMPARED)
+    others = Samples.join(queries.take(compared), *stored)
+    whose = np.append(owner[compared], np.repeat(np.arange(len(stored)), list(map(len, stored))))
     # A face speaks for itself. Clothes change, and colleagues share them.
-    faces = scorer.score_pairs(probes, everything, rules.faces)
+    faces = scorer.score_pairs(probes, others, rules.faces)
     scores = np.where(
-        np.isfinite(faces), faces, scorer.score_pairs(probes, everything, rules.identifying)
+        np.isfinite(faces), faces, scorer.score_pairs(probes, others, rules.identifying)
     )
-    np.fill_diagonal(scores[: min(len(queries), EXEMPLARS_COMPARED)], -np.inf)
+    scores[whose[:, None] != owner] = -np.inf
+    scores[np.arange(len(compared)), compared] = -np.inf
     return 2 * (scores >= ORDINARY_SCORE).sum(axis=0) < np.isfinite(scores).sum(axis=0)

@@ -1,6 +1,5 @@
-"""One sighting beside one person: the closer look that the best candidates get."""
+"""One sighting beside one person: the closer look that the best candidate gets."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +11,6 @@ from app.fusion.scorer import Fitted
 from app.fusion.tails import calibrate
 from app.gallery.live import Live
 from app.gallery.roster import Roster
-from app.gallery.types import Candidate, ChannelMatch
 
 
 @dataclass
@@ -31,11 +29,14 @@ class Comparison:
     def __post_init__(self) -> None:
         self.slots = np.array(self.roster.slots[self.person])
         self.trusted = self.roster.trusted[self.slots]
-        self.cosines = self.roster.samples.take(self.slots).cosines(self.probe.samples)[:, 0]
-        """(rows, K), NaN where either side lacks the channel."""
         held = self.roster.held[self.person] > 0
         self.weights = self.live.profiles.weights[self.person] * self.probe.weights[0] * held
         """(K,) above 0 in the channels that the score rests on."""
+
+    @cached_property
+    def cosines(self) -> Floats:
+        """(rows, K), NaN where either side lacks the channel."""
+        return self.roster.samples.take(self.slots).cosines(self.probe.samples)[:, 0]
 
     @cached_property
     def quality(self) -> Floats:
@@ -69,19 +70,6 @@ class Comparison:
     def bar(self, multiple: float) -> float:
         """A multiple of the threshold, kept in order where the threshold is small or negative."""
         return self.threshold + (multiple - 1) * max(self.threshold, 1)
-
-    def candidate(self) -> Candidate:
-        roster = self.roster
-        row, cosines = self.live.method.explain(self.cosines, self.weights)
-        weights = np.where(np.isnan(cosines), 0, self.weights)
-        shares = (weights / weights.sum()).tolist()
-        channels = {
-            name: ChannelMatch(min(cosine, 1.0), share)
-            for name, cosine, share in zip(roster.channels, cosines.tolist(), shares, strict=True)
-            if not math.isnan(cosine)
-        }
-        exemplar_id = roster.exemplar_ids[self.slots[row]]
-        return Candidate(roster.identity_ids[self.person], self.score, exemplar_id, channels)
 
     def score_of(self, channels: Bools, trusted_only: bool = False) -> float:
         """The score from some channels alone, or −inf if they share none."""

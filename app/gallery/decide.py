@@ -1,14 +1,14 @@
 """From sightings to decisions: the best candidate's score, its threshold, and the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from app.fusion.method import Probes
 from app.fusion.samples import Floats, Ints, Samples
 from app.gallery.admission import Lesson
+from app.gallery.candidates import describe
 from app.gallery.comparison import Comparison
 from app.gallery.live import Live
 from app.gallery.roster import Roster
@@ -20,6 +20,19 @@ from models.sample import Modality
 
 NOT_CALIBRATED = Admission(False, "not_calibrated")
 REJECTED = Admission(False, "rejected")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One sighting's scores."""
+
+    probe: Probes
+    considered: Ints
+    """Every person who was scored."""
+    best: Ints
+    """Those who were asked for and one more, best first."""
+    scores: Floats
+    """Of `best`."""
 
 
 @dataclass(frozen=True)
@@ -44,42 +57,73 @@ class Decider:
         """`excluded` lists, for each sighting, the persons who may not be its candidates."""
         if not len(self.roster):
             return [Decision("empty_gallery", None, False, [], NOT_CALIBRATED) for _ in excluded]
+        ranked = zip(self._ranked(queries, excluded, exhaustive), modalities, strict=True)
+        return [
+            self._decide(ranking, modality, sources[i] if sources else None)
+            for i, (ranking, modality) in enumerate(ranked)
+        ]
+
+    def matches(self, queries: Samples, excluded: Sequence[list[int]]) -> list[str | None]:
+        """Whom `decide` would accept each as, without the rest of its work."""
+        if not len(self.roster):
+            return [None] * len(queries)
+        matches = (self._match(ranking, "rgb") for ranking in self._ranked(queries, excluded))
+        return [
+            self.roster.identity_ids[match.person] if match and self._accepts(match) else None
+            for match in matches
+        ]
+
+    def _accepts(self, match: Comparison) -> bool:
+        return (
+            self._can_identify(match.probe)
+            and match.score >= match.threshold
+            and self.rules.objection(match) is None
+        )
+
+    def _can_identify(self, probe: Probes) -> bool:
+        return bool(probe.weights[0, self.rules.identifying].any())
+
+    def _ranked(
+        self, queries: Samples, excluded: Sequence[list[int]], exhaustive: bool = False
+    ) -> Iterator[Ranking]:
         probes = self.live.method.probe(queries)
         scored = self.live.scores(self.roster, probes, self.top_k, exhaustive)
-        decisions = []
         for i, (persons, scores) in enumerate(scored):
             if excluded[i]:
-                scores = np.where(np.isin(persons, excluded[i]), -np.inf, scores)
-            probe, source = probes.take(slice(i, i + 1)), sources[i] if sources else None
-            decisions.append(self._decide(probe, modalities[i], persons, scores, source))
-        return decisions
+                scores = np.where(
+                    (np.equal.outer(excluded[i], persons)).any(axis=0), -np.inf, scores
+                )
+            order = _highest(scores, self.top_k + 1)
+            yield Ranking(probes.take(slice(i, i + 1)), persons, persons[order], scores[order])
 
-    def _decide(
-        self, probe: Probes, modality: Modality, persons: Ints, scores: Floats, source: str | None
-    ) -> Decision:
-        roster, rules, infrared = self.roster, self.rules, modality == "infrared"
-        order = np.argsort(-scores, kind="stable")[: self.top_k + 1]
-        order = order[np.isfinite(scores[order])]
-        pairs = pairwise([*scores[order].tolist(), -np.inf])
-        comparisons = [
-            Comparison(roster, self.live, person, probe, infrared, self.fpir, *next(pairs))
-            for person in persons[order[: self.top_k]].tolist()
-        ]
-        candidates = [each.candidate() for each in comparisons]
-        if not comparisons or not probe.weights[0, rules.identifying].any():
-            return self._without_evidence(probe.samples, comparisons, candidates)
+    def _match(self, ranking: Ranking, modality: Modality) -> Comparison | None:
+        if not len(ranking.best):
+            return None
+        person, infrared = int(ranking.best[0]), modality == "infrared"
+        scores = [*ranking.scores[:2].tolist(), -np.inf][:2]
+        return Comparison(
+            self.roster, self.live, person, ranking.probe, infrared, self.fpir, *scores
+        )
 
-        match = comparisons[0]
+    def _decide(self, ranking: Ranking, modality: Modality, source: str | None) -> Decision:
+        rules, probe, shown = self.rules, ranking.probe, slice(self.top_k)
+        candidates = describe(
+            self.roster, self.live, probe, ranking.best[shown], ranking.scores[shown]
+        )
+        match = self._match(ranking, modality)
+        if match is None or not self._can_identify(probe):
+            return self._without_evidence(probe.samples, match, candidates)
+
         reached = match.score >= match.threshold
         note = rules.objection(match) if reached else None
         accepted, lesson = reached and note is None, Lesson(rules, match)
         if source is not None:
-            self.witness.note(source, lesson, accepted, persons)
+            self.witness.note(source, lesson, accepted, ranking.considered)
         reason: Reason = "match" if accepted else "unknown_person"
         return Decision(reason, match.threshold, True, candidates, lesson.advice(accepted), note)
 
     def _without_evidence(
-        self, query: Samples, comparisons: list[Comparison], candidates: list[Candidate]
+        self, query: Samples, match: Comparison | None, candidates: list[Candidate]
     ) -> Decision:
         """No identifying channel gave a score: the sighting lacks it, or too few people hold it."""
         roster, identifying = self.roster, self.rules.identifying
@@ -92,11 +136,7 @@ class Decider:
         if not is_calibrated:
             nearest = self._nearest(query, int(waiting.argmax())) if waiting.any() else []
             return Decision(reason, None, False, nearest, NOT_CALIBRATED)
-        threshold = (
-            comparisons[0].threshold
-            if comparisons
-            else self.live.usual_threshold(roster, self.fpir)
-        )
+        threshold = match.threshold if match else self.live.usual_threshold(roster, self.fpir)
         note = "too_few_holders" if waiting.any() and reason == "unknown_person" else None
         return Decision(reason, threshold, True, candidates, REJECTED, note)
 
@@ -112,6 +152,13 @@ class Decider:
             shown = {name: ChannelMatch(cosine, 1.0)}
             best.setdefault(who, Candidate(who, cosine, roster.exemplar_ids[slots[row]], shown))
         return list(best.values())[: self.top_k]
+
+
+def _highest(scores: Floats, count: int) -> Ints:
+    """The positions of the highest finite scores, best first, and the earlier of two equal."""
+    least = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
+    high = np.flatnonzero(np.isfinite(scores) & (scores >= least))
+    return high[np.argsort(-scores[high], kind="stable")[:count]]
 
 
 def one_per_identity(decisions: list[Decision]) -> list[Decision]:

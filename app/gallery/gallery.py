@@ -1,14 +1,14 @@
 """The gallery: who is enrolled, and who a sighting is. In memory, thread-safe, and blocking."""
 
 import os
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral
-from threading import Lock
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,12 +16,13 @@ from threadpoolctl import threadpool_limits
 from app.fusion.samples import Ints, People, Samples
 from app.gallery import cautions, status
 from app.gallery.admission import same_sighting
-from app.gallery.build import build_epoch
+from app.gallery.build import block_rows, build_epoch
 from app.gallery.decide import Decider, one_per_identity
 from app.gallery.epoch import Epoch, recipe
+from app.gallery.fair_lock import FairLock
 from app.gallery.index import use_gpu
 from app.gallery.intake import Columns, samples_of
-from app.gallery.live import Fit, Live
+from app.gallery.live import Fit, Foreseen, Live
 from app.gallery.rehearsal import NonMembers
 from app.gallery.roster import Roster, Snapshot
 from app.gallery.rules import Rules
@@ -42,8 +43,12 @@ from models.errors import BadValue, expect
 from models.pool import Channel
 from models.sample import Sighting
 
+T = TypeVar("T")
+
 LOAD_BATCH = 1024
-CATCH_UP_ROUNDS = 3
+CHANGES_A_TURN, SEARCHES_A_TURN = 32, 16
+"""Exemplars refitted, and samples searched for, in the few milliseconds that a search may wait."""
+CATCH_UP_ROUNDS = 16
 HELPERS = 2
 """Fit blocks as quickly as one thread can put them in the indexes."""
 
@@ -61,7 +66,7 @@ class Gallery:
         self.policy = policy or Policy()
         self._gpu = use_gpu(self.policy.index_device)
         self._rules = Rules(self.channels, self.policy)
-        self._lock = Lock()
+        self._lock = FairLock()
         self._roster = Roster(self.channels, self.policy.max_admitted)
         names = [channel.name for channel in self.channels]
         expect(len(set(names)) == len(names), "channels", "named differently", names)
@@ -101,12 +106,17 @@ class Gallery:
 
     def apply(self, added: Sequence[Exemplar] = (), removed: Iterable[str] = ()) -> None:
         """Change the gallery, and refit those whom it touches. A known exemplar id is replaced."""
-        ids = [removed] if isinstance(removed, str) else removed
-        with self._lock:
-            touched, gone = self._roster.change(added, ids)
-            if np.isin(gone, self._live.epoch.cohort).any():
-                self._live.set_cohort(self._cohort(self._live.epoch))
-            self._update(self._live, touched)
+        self._apply(added, [removed] if isinstance(removed, str) else removed)
+
+    def apply_in_turns(self, added: Sequence[Exemplar], removed: Iterable[str]) -> None:
+        """`apply`, but searches go on during a large change, and a refusal leaves it part done."""
+        if len(added) > CHANGES_A_TURN:
+            for block in _whole_people(added, block_rows(self._live.method.cohort)):
+                foreseen = self._foresee(block)
+                for turn in _whole_people(block, CHANGES_A_TURN):
+                    self._apply(turn, (), foreseen)
+            added = ()
+        self._apply(added, removed)
 
     def set_non_members(self, sightings: Sequence[Sighting]) -> None:
         """People known not to be enrolled. They shape the threshold from the next epoch on."""
@@ -119,6 +129,11 @@ class Gallery:
     def staleness(self) -> Staleness:
         with self._lock:
             return status.staleness(self._roster, self._live, self._non_members, self._witness.news)
+
+    def is_small(self) -> bool:
+        """Whether any change makes the epoch `URGENT`."""
+        with self._lock:
+            return status.is_small(self._roster, self._live)
 
     def build_epoch(self) -> Epoch:
         """Slow. Searches and changes go on meanwhile."""
@@ -140,15 +155,17 @@ class Gallery:
         with self._lock:
             cohort, rows = self._cohort(epoch), len(roster)
         live, seen = Live(epoch, cohort, rows, self._gpu), np.zeros(0, np.int64)
-        for _ in range(CATCH_UP_ROUNDS):
+        for rounds_left in reversed(range(CATCH_UP_ROUNDS)):
             with self._lock:
                 behind, seen = self._changed_since(seen), roster.versions.copy()
+                is_quick = max(len(behind), roster.held[behind].max(axis=1).sum()) <= CHANGES_A_TURN
+                if is_quick or not rounds_left:
+                    if len(roster.bearing(epoch.cohort)) < len(cohort.samples):
+                        live.set_cohort(self._cohort(epoch))
+                    self._update(live, behind)
+                    self._live, self._unfitted = live, False
+                    return
             self._take_in(live, behind)
-        with self._lock:
-            if len((remaining := self._cohort(epoch)).samples) < len(cohort.samples):
-                live.set_cohort(remaining)
-            self._update(live, self._changed_since(seen))
-            self._live, self._unfitted = live, False
 
     def refresh(self) -> None:
         self.install(self.build_epoch())
@@ -211,13 +228,57 @@ class Gallery:
         self, identity_id: str, sightings: Sequence[Sighting]
     ) -> list[list[Caution]]:
         """The same for each of several samples, which are also compared with each other."""
-        queries = samples_of(self._roster.channels, sightings)
+        samples = {identity_id: sightings}
+        [others], [odd] = self.lookalikes(samples).values(), self.odd_ones(samples).values()
+        return list(map(cautions.on_sample, others, odd))
+
+    def lookalikes(
+        self, samples: Mapping[str, Sequence[Sighting]], newcomers: Sequence[str] = ()
+    ) -> dict[str, list[str | None]]:
+        """By identity: who else each of these samples would be accepted as.
+
+        `newcomers` are among those identities. Each counts as enrolled only for the ones after it.
+        """
+        besides, waiting = [], list(newcomers)
+        for id, own in samples.items():
+            waiting = [other for other in waiting if other != id]
+            besides += [[id, *waiting]] * len(own)
+        queries, found = self._flattened(samples), []
+        for start in range(0, len(queries), SEARCHES_A_TURN):
+            turn = slice(start, start + SEARCHES_A_TURN)
+            with self._lock:
+                found += cautions.lookalikes(self._decider(), queries.take(turn), besides[turn])
+        return _regrouped(found, samples)
+
+    def odd_ones(self, samples: Mapping[str, Sequence[Sighting]]) -> dict[str, list[bool]]:
+        """By identity: whether each of these samples is unlike that person's others."""
         with self._lock:
-            return cautions.on_samples(self._decider(), identity_id, queries)
+            scorer = self._fitted().scorer
+            stored = [cautions.trusted_samples(self._roster, id) for id in samples]
+        owner = np.repeat(np.arange(len(samples)), list(map(len, samples.values())))
+        odd = cautions.odd_ones(scorer, self._rules, self._flattened(samples), owner, stored)
+        return _regrouped(odd.tolist(), samples)
 
     def identity_cautions(self, identity_id: str) -> list[Caution]:
         with self._lock:
             return cautions.on_identity(self._decider(), identity_id)
+
+    def _apply(
+        self, added: Sequence[Exemplar], removed: Iterable[str], foreseen: Foreseen | None = None
+    ) -> None:
+        with self._lock:
+            touched, gone = self._roster.change(added, removed)
+            if len(gone) and np.isin(gone, self._live.epoch.cohort).any():
+                self._live.set_cohort(self._cohort(self._live.epoch))
+            self._update(self._live, touched, foreseen)
+
+    def _foresee(self, added: Sequence[Exemplar]) -> Foreseen | None:
+        apart = Roster(self.channels, self.policy.max_admitted)
+        apart.change([each for each in added if each.identity_id not in self._roster.person_of], ())
+        return self._live.foresee(apart.snapshot(apart.everyone())) if len(apart) else None
+
+    def _flattened(self, samples: Mapping[str, Sequence[Sighting]]) -> Samples:
+        return samples_of(self._roster.channels, [*chain.from_iterable(samples.values())])
 
     def _take_in(self, live: Live, persons: Ints) -> None:
         """Bring an epoch that is not yet live up to date with these people, a block at a time."""
@@ -225,7 +286,7 @@ class Gallery:
         ahead = HELPERS if self._unfitted else 0
         waiting: deque[tuple[Ints, Snapshot, Future[Fit | None]]] = deque()
         with ThreadPoolExecutor(max(ahead, 1)) as helpers:
-            for block in self._roster.blocks(persons):
+            for block in self._roster.blocks(persons, block_rows(live.method.cohort)):
                 with self._lock:
                     snapshot = self._roster.snapshot(block)
                 waiting.append((block, snapshot, helpers.submit(live.fit, snapshot)))
@@ -256,10 +317,10 @@ class Gallery:
         now = self._roster.versions
         return np.flatnonzero(now != np.pad(versions, (0, len(now) - len(versions))))
 
-    def _update(self, live: Live, persons: Ints) -> None:
+    def _update(self, live: Live, persons: Ints, foreseen: Foreseen | None = None) -> None:
         for block in self._roster.blocks(persons):
             snapshot = self._roster.snapshot(block)
-            live.update(block, snapshot, live.fit(snapshot))
+            live.update(block, snapshot, live.fit(snapshot, foreseen))
 
     def _denied(self, queries: Samples) -> list[list[int]]:
         """For each query, the persons whom an operator has said that this sighting is not."""
@@ -272,6 +333,24 @@ class Gallery:
                 if identity_ids[row] in person_of:
                     denied[query].append(person_of[identity_ids[row]])
         return denied
+
+
+def _whole_people(exemplars: Sequence[Exemplar], size: int) -> list[list[Exemplar]]:
+    """In groups of about this size, none of which splits a person's."""
+    owned = defaultdict(list)
+    for exemplar in exemplars:
+        owned[exemplar.identity_id].append(exemplar)
+    groups: list[list[Exemplar]] = []
+    for own in owned.values():
+        if not groups or len(groups[-1]) >= size:
+            groups.append([])
+        groups[-1] += own
+    return groups
+
+
+def _regrouped(values: Iterable[T], like: Mapping[str, Sized]) -> dict[str, list[T]]:
+    remaining = iter(values)
+    return {id: list(islice(remaining, len(own))) for id, own in like.items()}
 
 
 def _as_denied(decision: Decision) -> Decision:

@@ -1,5 +1,6 @@
 """FAISS indexes that propose candidates for one channel. Their scores are never reported."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import faiss
@@ -109,18 +110,14 @@ def new_store(training: Floats, gpu: bool) -> Store:
     return AppendOnlyStore(faiss.GpuIndexFlatIP(resources, training.shape[1], config))
 
 
-class PickedRows:
-    """Stands for `matrix[rows]` in a product with one query. Copying them would take longer."""
-
-    def __init__(self, matrix: Floats, rows: Ints) -> None:
-        self._matrix, self._rows = matrix, np.ascontiguousarray(rows, np.int64)
-
-    def __matmul__(self, column: Floats) -> Floats:
-        query = np.ascontiguousarray(column, np.float32).reshape(self._matrix.shape[1])
-        products = np.empty((len(self._rows), 1), np.float32)
-        pointers = map(faiss.swig_ptr, (products, query, self._matrix, self._rows))
-        faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(self._rows))  # type: ignore[attr-defined]
-        return products
+def picked_products(matrix: Floats, picks: Sequence[Ints], queries: Floats) -> Floats:
+    """`matrix[rows] @ query` for each query's rows, in one column. Copying them takes longer."""
+    products = [np.empty((len(rows), 1), np.float32) for rows in picks]
+    queries = np.ascontiguousarray(queries, np.float32).reshape(len(picks), matrix.shape[1])
+    for own, query, rows in zip(products, queries, picks, strict=True):
+        pointers = map(faiss.swig_ptr, (own, query, matrix, rows))
+        faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(rows))  # type: ignore[attr-defined]
+    return np.concatenate(products)
 
 
 class ChannelIndex:

@@ -1,7 +1,6 @@
 """An epoch in use: its profiles and indexes, kept in step with the roster."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from app.fusion.paper import Paper, PaperStatistics
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
 from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.gallery.epoch import Epoch
-from app.gallery.index import ChannelIndex, PickedRows, new_store
+from app.gallery.index import ChannelIndex, new_store, picked_products
 from app.gallery.roster import Roster, Snapshot, with_room
 from models.pool import FLOOR_GALLERY
 
@@ -27,6 +26,16 @@ class Fit:
     """(N,) whether the epoch was built with them as they are."""
     profiles: Profiles
     indexed: Indexed
+
+
+@dataclass(frozen=True)
+class Foreseen:
+    """Newcomers' profiles, laid out as in an epoch. They hold for this scorer alone."""
+
+    keys: Ints
+    digests: Ints
+    profiles: Profiles
+    scorer: Scorer
 
 
 class Live:
@@ -77,19 +86,23 @@ class Live:
         in_use = self.in_use(roster)
         return self.threshold(roster, in_use, self.scorer.usual_weights * in_use, fpir)
 
-    def fit(self, snapshot: Snapshot) -> Fit | None:
-        """The slow half of `update`. It changes nothing, and so needs no lock."""
+    def foresee(self, snapshot: Snapshot) -> Foreseen:
+        """Fit people who are not in the gallery yet. It changes nothing, and so needs no lock."""
+        scorer, order = self.scorer, np.argsort(snapshot.people.keys)
+        profiles = _profiles(scorer, snapshot.people).take(order)
+        return Foreseen(snapshot.people.keys[order], snapshot.digests[order], profiles, scorer)
+
+    def fit(self, snapshot: Snapshot, foreseen: Foreseen | None = None) -> Fit | None:
+        """The slow half of `update`. It needs no lock either."""
         people, scorer = snapshot.people, self.scorer
         if not len(people):
             return None
-        position, known = self._find(snapshot)
         profiles = Profiles.empty(*people.held.shape)
-        profiles.put(np.flatnonzero(known), self.epoch.profiles.take(position[known]))
-        if not known.all():
-            changed = people.take(~known)
-            own = scorer.method.prepare(changed)
-            refitted = scorer.profile(changed, own.factors, *scorer.method.weigh(changed, own))
-            profiles.put(np.flatnonzero(~known), refitted)
+        ready = known = _look_up(self.epoch, snapshot, profiles)
+        if foreseen and foreseen.scorer is scorer:
+            ready = known | _look_up(foreseen, snapshot, profiles)
+        if not ready.all():
+            profiles.put(np.flatnonzero(~ready), _profiles(scorer, people.take(~ready)))
         return Fit(known, profiles, scorer.method.index(people))
 
     def update(self, persons: Ints, snapshot: Snapshot, fit: Fit | None) -> None:
@@ -110,32 +123,16 @@ class Live:
             entries = fit.indexed.entries[k]
             index.add(snapshot.persons[entries.owners], entries.vectors)
 
-    def _find(self, snapshot: Snapshot) -> tuple[Ints, np.ndarray]:
-        """Each person's position in the epoch, and whether it saw them as they are now."""
-        keys = self.epoch.keys
-        position = np.minimum(np.searchsorted(keys, snapshot.people.keys), len(keys) - 1)
-        if not len(keys):
-            return position, np.zeros(len(position), bool)
-        same = self.epoch.digests[position] == snapshot.digests
-        return position, same & (keys[position] == snapshot.people.keys)
-
     def fitted(self, roster: Roster, persons: Ints) -> Fitted:
         snapshot = roster.snapshot(persons)
         return Fitted(snapshot.people, self._factors[snapshot.slots], self.profiles.take(persons))
-
-    def _shortlisted(self, roster: Roster, persons: Ints) -> Fitted:
-        """As `fitted`, but only to be scored against one query."""
-        slots, stored = roster.slots_of(persons), roster.samples
-        counts = np.array([len(roster.slots[person]) for person in persons.tolist()], np.int64)
-        vectors: Any = tuple(PickedRows(matrix, slots) for matrix in stored.vectors)
-        samples = Samples(vectors, stored.present[slots], stored.quality[slots])
-        people = People(samples, counts, roster.keys[persons])
-        return Fitted(people, self._factors[slots], self.profiles.take(persons))
 
     def scores(
         self, roster: Roster, probes: Probes, wanted: int, exhaustive: bool
     ) -> list[tuple[Ints, Floats]]:
         """For each query: the persons worth considering, and their exact scores."""
+        if not len(probes.weights):
+            return []
         if exhaustive or not self._indexes:
             if self._everyone is None:
                 everyone = roster.everyone()
@@ -143,8 +140,25 @@ class Live:
             persons, fitted = self._everyone
             return [(persons, column) for column in self.scorer.score(probes, fitted).T]
 
-        proposals: list[list[Ints]] = [[np.zeros(0, np.int64)] for _ in probes.weights]
-        length = max(self.method.shortlist, 2 * wanted)
+        query, persons = self._shortlists(roster, probes, max(self.method.shortlist, 2 * wanted))
+        slots, stored = roster.slots_of(persons), roster.samples
+        # The vectors stay where they are: only their products are needed.
+        samples = Samples((), stored.present[slots], stored.quality[slots])
+        people = People(samples, roster.counts_of(persons), roster.keys[persons])
+        cuts = np.arange(1, len(probes.weights))
+        picks = np.split(slots, np.searchsorted(query[people.owner], cuts))
+        products = [
+            picked_products(matrix, picks, directions)
+            for matrix, directions in zip(stored.vectors, probes.directions, strict=True)
+        ]
+        fitted = Fitted(people, self._factors[slots], self.profiles.take(persons))
+        scores = self.scorer.score_paired(probes, products, fitted, query)
+        ends = np.searchsorted(query, cuts)
+        return list(zip(np.split(persons, ends), np.split(scores, ends), strict=True))
+
+    def _shortlists(self, roster: Roster, probes: Probes, length: int) -> tuple[Ints, Ints]:
+        """The queries and persons of the pairs that the indexes propose, sorted by both."""
+        pairs, places = [np.zeros(0, np.int64)], len(roster.identity_ids)
         for k in np.flatnonzero(probes.weights.any(axis=0) & (roster.holders > 0)).tolist():
             asking = np.flatnonzero(probes.weights[:, k])
             if k in self._indexes:
@@ -152,15 +166,22 @@ class Live:
             else:
                 # So few hold this channel that the cohort has none of them to train an index on.
                 found = np.tile(np.flatnonzero(roster.held[:, k]), (len(asking), 1))
-            for query, persons in zip(asking.tolist(), found, strict=True):
-                proposals[query].append(persons[persons >= 0])
-        shortlists = [np.unique(np.concatenate(each)) for each in proposals]
-        return [
-            (
-                each,
-                self.scorer.score(probes.take(slice(i, i + 1)), self._shortlisted(roster, each))[
-                    :, 0
-                ],
-            )
-            for i, each in enumerate(shortlists)
-        ]
+            pairs.append((asking[:, None] * places + found)[found >= 0])
+        ordered = np.sort(np.concatenate(pairs))  # `np.unique` hashes, which takes far longer
+        return np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], places)
+
+
+def _profiles(scorer: Scorer, people: People) -> Profiles:
+    prepared = scorer.method.prepare(people)
+    return scorer.profile(people, prepared.factors, *scorer.method.weigh(people, prepared))
+
+
+def _look_up(table: Epoch | Foreseen, snapshot: Snapshot, profiles: Profiles) -> Bools:
+    """Fill in the profiles of those whom the table has as they are now. Gives who they are."""
+    keys = snapshot.people.keys
+    if not len(table.keys):
+        return np.zeros(len(keys), bool)
+    position = np.minimum(np.searchsorted(table.keys, keys), len(table.keys) - 1)
+    found = (table.keys[position] == keys) & (table.digests[position] == snapshot.digests)
+    profiles.put(np.flatnonzero(found), table.profiles.take(position[found]))
+    return found

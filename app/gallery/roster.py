@@ -131,15 +131,19 @@ class Roster:
 
     def snapshot(self, persons: Ints) -> Snapshot:
         """Those of `persons` who have exemplars."""
-        counts = np.array([len(self.slots[person]) for person in persons.tolist()], np.int64)
+        counts = self.counts_of(persons)
         persons, slots = persons[counts > 0], self.slots_of(persons)
         people = People(self.samples.take(slots), counts[counts > 0], self.keys[persons])
         digests = np.bitwise_xor.reduceat(self.marks[slots], people.starts)
         return Snapshot(persons, slots, people, digests)
 
+    def bearing(self, marks: Ints) -> Ints:
+        """The slots that have any of these marks."""
+        return np.flatnonzero(np.isin(self.marks, marks))
+
     def marked(self, marks: Ints) -> tuple[People, Bools]:
         """The exemplars that still bear these marks, and which of them are trusted."""
-        slots = np.flatnonzero(np.isin(self.marks, marks))
+        slots = self.bearing(marks)
         # In an order that does not depend on when each arrived, so that replicas agree.
         slots = slots[np.lexsort((self.marks[slots], self.keys[self.owner[slots]]))]
         keys, counts = np.unique(self.keys[self.owner[slots]], return_counts=True)
@@ -147,12 +151,18 @@ class Roster:
 
     def blocks(self, persons: Ints, rows: int = 1024) -> Iterator[Ints]:
         """Split people into runs of about this many exemplars."""
-        sizes = [max(len(self.slots[person]), 1) for person in persons.tolist()]
+        sizes = np.maximum(self.counts_of(persons), 1)
         ends = np.flatnonzero(np.diff(np.cumsum(sizes) // rows)) + 1
         return iter(np.split(persons, ends) if len(persons) else [])
 
     def slots_of(self, persons: Ints) -> Ints:
-        return np.fromiter(chain.from_iterable(self.slots[p] for p in persons.tolist()), np.int64)
+        return np.fromiter(chain.from_iterable(self._slots_by_person(persons)), np.int64)
+
+    def counts_of(self, persons: Ints) -> Ints:
+        return np.fromiter(map(len, self._slots_by_person(persons)), np.int64)
+
+    def _slots_by_person(self, persons: Ints) -> Iterator[list[int]]:
+        return map(self.slots.__getitem__, persons.tolist())
 
     def _evict(self, person: int, keep: int) -> Ints:
         """Of admitted exemplars that are equally old, the first to arrive goes first."""

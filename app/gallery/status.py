@@ -24,12 +24,16 @@ QUICK_PEOPLE, QUICK_ROWS = 50, 1000
 LEAST_NEWS = 32
 
 
+def is_small(roster: Roster, live: Live) -> bool:
+    has_few = len(roster.person_of) <= QUICK_PEOPLE or not live.in_use(roster).any()
+    return has_few and len(roster) <= QUICK_ROWS
+
+
 def staleness(roster: Roster, live: Live, non_members: NonMembers, news: News) -> Staleness:
     epoch, identities = live.epoch, len(roster.person_of)
     changed = len(live.changed) + max(len(epoch.keys) - (identities - len(live.changed)), 0)
     new_strangers = non_members.digest != epoch.non_members
-    is_small = identities <= QUICK_PEOPLE or not live.in_use(roster).any()
-    if (changed or new_strangers) and is_small and len(roster) <= QUICK_ROWS:
+    if (changed or new_strangers) and is_small(roster, live):
         return Staleness.URGENT
     heard = len(news.rows) if len(news.rows) >= LEAST_NEWS else 0
     drifted = (

@@ -133,19 +133,19 @@ def _send(
             yield from _send(client, path, fields, batch[: len(batch) // 2])
             yield from _send(client, path, fields, batch[len(batch) // 2 :])
             return
-    yield _outcome(fields.get("identity", ""), batch, reply)
+    yield outcome_of(fields.get("identity", ""), batch, reply)
 
 
 def _body(fields: dict[str, Any], batch: list[Entry]) -> dict[str, Any]:
     first = batch[0]
     if not first.files:
-        return {"json": fields | {"samples": [_embeddings(entry) for entry in batch]}}
+        return {"json": fields | {"samples": [embeddings(entry) for entry in batch]}}
     form = {name: json.dumps(v) if isinstance(v, dict) else v for name, v in fields.items()}
     form |= first.options | {"tracklet": len(first.files) > 1}
     return {"data": form, "files": file_parts(batch)}
 
 
-def _embeddings(entry: Entry) -> dict[str, Any]:
+def embeddings(entry: Entry) -> dict[str, Any]:
     assert entry.row is not None
     pack, row = entry.row
     sighting = pack.sighting(row)
@@ -156,7 +156,7 @@ def _embeddings(entry: Entry) -> dict[str, Any]:
     return sample | entry.options
 
 
-def _outcome(identity: str, batch: list[Entry], reply: dict[str, Any]) -> Outcome:
+def outcome_of(identity: str, batch: list[Entry], reply: dict[str, Any]) -> Outcome:
     def remark(problem: dict[str, Any], reason: str) -> Remark:
         sample = batch[problem["index"]].origin
         return Remark(identity=identity, sample=sample, reason=reason, detail=describe(problem))

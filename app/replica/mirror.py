@@ -196,7 +196,7 @@ class Mirror:
 
     def _apply(self, update: _Update) -> None:
         if ids := update.changed.get("exemplars"):
-            self.gallery.apply(update.exemplars, ids - {e.id for e in update.exemplars})
+            self.gallery.apply_in_turns(update.exemplars, ids - {e.id for e in update.exemplars})
         for id in update.changed.get("identities", set()) - update.labels.keys():
             self.labels.pop(id, None)
         for id in update.changed.get("identities", set()) - update.expiries.keys():

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from typing import Any
 
-from app.gallery.types import Caution
+from app.gallery.cautions import on_sample
 from app.replica.async_database import AsyncDatabase
 from app.replica.mirror import Mirror
 from app.replica.pool_check import require_pool
@@ -16,11 +17,39 @@ from app.service.submissions import SampleReader, Submission
 from app.settings import DAY, Settings
 from app.store import events, exemplars, identities, pictures
 from app.store.log import Write
-from app.store.records import EventRecord, IdentityRecord, new_event_id, new_id
+from app.store.records import EventRecord, ExemplarRecord, IdentityRecord, new_event_id, new_id
 from dprime_client.contract.enrolment import Enrolled, SampleCaution
 from dprime_client.contract.events import EnrollDetails
-from models.errors import BadInput
+from models.errors import BadInput, DprimeError
 from models.sample import Sighting
+
+GROUP_PEOPLE, GROUP_SAMPLES = 64, 256
+"""The most in one transaction, so that other writers do not wait long."""
+
+
+@dataclass(frozen=True)
+class Applicant:
+    identity: str
+    facts: dict[str, Any]
+    """The fields of the identity that the request gives, such as its name."""
+    submissions: Sequence[Submission]
+
+
+@dataclass
+class _Case:
+    """One applicant, on the way from samples that were read to a reply."""
+
+    applicant: Applicant
+    id: str
+    usable: dict[int, Sighting]
+    errors: dict[int, BadInput]
+    """Both by the sample's index."""
+    event_id: str = field(default_factory=new_event_id)
+    created: bool = False
+    added: dict[int, ExemplarRecord] = field(default_factory=dict)
+
+
+_Read = tuple[Applicant, list[list[Sighting] | BadInput]]
 
 
 @dataclass
@@ -31,63 +60,110 @@ class Enrolment:
     mirror: Mirror
     writer: Writer
     settings: Settings
+    _group_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Groups take turns, so that each meets only those before it, and a search waits for one."""
 
-    async def enrol(
-        self, key_id: str, identity: str, facts: dict[str, Any], submissions: Sequence[Submission]
-    ) -> Enrolled:
-        """`facts` are the fields of the identity that the request gives, such as its name."""
+    async def enrol(self, key_id: str, applicant: Applicant) -> Enrolled:
         self.readiness.require_ready()
-        found = await self.reader.read_each(submissions, thumbnail=True)
-        known = await self.database.read(identities.find, identity)
-        usable, errors = self._sort(submissions, found, is_known=known is not None)
-        cautions = await asyncio.to_thread(self._cautions, known.id if known else new_id(), usable)
-        event_id = new_event_id()
+        [reply] = await self._enrol_group(key_id, [await self._read(applicant)])
+        if isinstance(reply, BadInput):
+            raise reply
+        return reply
 
-        def store(write: Write) -> tuple[str, EnrollDetails]:
-            require_pool(write.connection, self.mirror.pool)
-            id, created = _save_person(write, identity, facts)
-            added = []
-            for index, sighting in usable.items():
-                exemplar = submissions[index].record(sighting, id, event_id)
-                if same := exemplars.keep_or_make_way(write, exemplar):
-                    errors[index] = remarks.duplicate(exemplar_id=same)
-                    continue
-                exemplars.add(write, [exemplar])
+    async def enrol_batch(
+        self, key_id: str, applicants: Sequence[Applicant | DprimeError]
+    ) -> list[Enrolled | DprimeError]:
+        """As if one after the other. Somebody who is refused does not affect the rest."""
+        self.readiness.require_ready()
+        replies: dict[int, Enrolled | DprimeError] = {}
+        waiting: dict[int, _Read] = {}
+        for place, applicant in enumerate(applicants):
+            try:
+                if isinstance(applicant, DprimeError):
+                    raise applicant
+                waiting[place] = await self._read(applicant)
+            except DprimeError as error:
+                replies[place] = error
+            await asyncio.sleep(0)  # Reading embeddings never waits, and so never gives way.
+        while waiting:
+            # A small gallery's scale changes with every person, and so would the warnings.
+            is_small = await asyncio.to_thread(self.mirror.gallery.is_small)
+            places = _next_group(waiting, 1 if is_small else GROUP_PEOPLE)
+            group = [waiting.pop(place) for place in places]
+            replies.update(zip(places, await self._enrol_group(key_id, group), strict=True))
+        return [replies[place] for place in range(len(applicants))]
+
+    async def _read(self, applicant: Applicant) -> _Read:
+        return applicant, await self.reader.read_each(applicant.submissions, thumbnail=True)
+
+    async def _enrol_group(self, key_id: str, group: Sequence[_Read]) -> list[Enrolled | BadInput]:
+        """Different people, in one transaction."""
+        names = [applicant.identity for applicant, _ in group]
+        known = await self.database.read(identities.find_each, names)
+        judged = [self._case(each, found, known.get(each.identity)) for each, found in group]
+        cases = [case for case in judged if isinstance(case, _Case)]
+        replies = iter(await self._enrol_cases(key_id, cases) if cases else ())
+        return [next(replies) if isinstance(case, _Case) else case for case in judged]
+
+    async def _enrol_cases(self, key_id: str, cases: list[_Case]) -> list[Enrolled]:
+        odd = await asyncio.to_thread(self.mirror.gallery.odd_ones, _samples(cases))
+        if len(cases) == 1:
+            alike = await asyncio.to_thread(self.mirror.gallery.lookalikes, _samples(cases))
+            await self.writer.change(self._store, key_id, cases)
+        else:
+            # They can be compared with each other only once they are in the gallery.
+            async with self._group_turn:
+                await self.writer.change(self._store, key_id, cases)
+                gallery, new = self.mirror.gallery, [case.id for case in cases if case.created]
+                alike = await asyncio.to_thread(gallery.lookalikes, _samples(cases), new)
+        return list(map(self._reply, cases, alike.values(), odd.values()))
+
+    def _store(self, write: Write, key_id: str, cases: Sequence[_Case]) -> None:
+        require_pool(write.connection, self.mirror.pool)
+        _save_people(write, cases)
+        for case in cases:
+            _pick_new_samples(write, case)
+        exemplars.add(write, [exemplar for case in cases for exemplar in case.added.values()])
+        for case in cases:
+            for index, exemplar in case.added.items():
                 until = exemplar.created_at + self.settings.thumbnail_days * DAY
-                pictures.add_thumbnail(write, exemplar.id, sighting.thumbnail, until)
-                if self.settings.keep_sources and (sample := submissions[index].sample):
+                pictures.add_thumbnail(write, exemplar.id, case.usable[index].thumbnail, until)
+                sample = case.applicant.submissions[index].sample
+                if self.settings.keep_sources and sample:
                     pictures.add_source(write, exemplar.id, sample)
-                added.append(exemplar.id)
-            done = EnrollDetails(exemplars=added, created=created)
-            event = EventRecord(
-                id=event_id, kind="enroll", key_id=key_id, identity_id=id, details=done
-            )
-            events.record(write, event)
-            return id, done
+        events.record(write, *(_event(key_id, case) for case in cases))
 
-        id, done = await self.writer.change(store)
+    def _reply(self, case: _Case, alike: list[str | None], odd: list[bool]) -> Enrolled:
+        found = map(on_sample, alike, odd)
         warnings = [
             SampleCaution(index=index, **vars(remarks.describe(caution, self.mirror.labels)))
-            for index, caution in cautions
+            for (index, sighting), among_others in zip(case.usable.items(), found, strict=True)
+            for caution in remarks.on_picture(sighting) + among_others
             # Another request may have created this same person since the cautions were sought.
-            if index not in errors and caution.other_identity_id != id
+            if index in case.added and caution.other_identity_id != case.id
         ]
-        skipped = remarks.skipped(errors)
-        return Enrolled(id=id, identity=identity, skipped=skipped, warnings=warnings, **vars(done))
+        return Enrolled(
+            id=case.id,
+            identity=case.applicant.identity,
+            skipped=remarks.skipped(case.errors),
+            warnings=warnings,
+            **vars(_details(case)),
+        )
 
-    def _sort(
+    def _case(
         self,
-        submissions: Sequence[Submission],
+        applicant: Applicant,
         found: Sequence[list[Sighting] | BadInput],
-        is_known: bool,
-    ) -> tuple[dict[int, Sighting], dict[int, BadInput]]:
-        """Split samples, by index, into the usable and the refused. Raise if none is usable."""
+        known: IdentityRecord | None,
+    ) -> _Case | BadInput:
+        """Split samples into the usable and the refused. It is an error if none is usable."""
+        submissions = applicant.submissions
         people = [
             _without_covered_face(submission, _one_person(each))
             for submission, each in zip(submissions, found, strict=True)
         ]
         can_identify = self.reader.can_identify
-        anchored = is_known or any(isinstance(p, Sighting) and can_identify(p) for p in people)
+        anchored = bool(known) or any(isinstance(p, Sighting) and can_identify(p) for p in people)
         usable, errors = {}, {}
         for index, person in enumerate(people):
             if isinstance(person, BadInput):
@@ -99,16 +175,24 @@ class Enrolment:
             else:
                 errors[index] = self.reader.unusable(person)
         if not usable:
-            raise remarks.nothing_usable(errors)
-        return usable, errors
+            return remarks.nothing_usable(errors)
+        return _Case(applicant, known.id if known else new_id(), usable, errors)
 
-    def _cautions(self, id: str, usable: Mapping[int, Sighting]) -> list[tuple[int, Caution]]:
-        found = self.mirror.gallery.cautions_together(id, list(usable.values()))
-        return [
-            (index, caution)
-            for (index, sighting), among_others in zip(usable.items(), found, strict=True)
-            for caution in remarks.on_picture(sighting) + among_others
-        ]
+
+def _next_group(waiting: Mapping[int, _Read], most: int) -> list[int]:
+    """The first places. Somebody who is named again starts a new group, and is known by then."""
+    places: dict[str, int] = {}
+    samples = 0
+    for place, (applicant, found) in islice(waiting.items(), most):
+        samples += len(found)
+        if places and (applicant.identity in places or samples > GROUP_SAMPLES):
+            break
+        places[applicant.identity] = place
+    return list(places.values())
+
+
+def _samples(cases: Sequence[_Case]) -> dict[str, list[Sighting]]:
+    return {case.id: list(case.usable.values()) for case in cases}
 
 
 def _one_person(found: list[Sighting] | BadInput) -> Sighting | BadInput:
@@ -141,11 +225,38 @@ def _can_support(submission: Submission, sighting: Sighting) -> bool:
     return bool(sighting.vectors) and not is_still
 
 
-def _save_person(write: Write, identity: str, facts: dict[str, Any]) -> tuple[str, bool]:
-    """Return their id, and whether they are new."""
-    known = identities.find(write.connection, identity)
-    if known is None:
-        identities.add(write, person := IdentityRecord(identity=identity, **facts))
-    elif (person := replace(known, **facts)) != known:
-        identities.update(write, person)
-    return person.id, known is None
+def _save_people(write: Write, cases: Sequence[_Case]) -> None:
+    """Settles each one's id, and whether they are new, now that nobody else can write."""
+    known = identities.find_each(write.connection, [case.applicant.identity for case in cases])
+    new = []
+    for case in cases:
+        identity, facts = case.applicant.identity, case.applicant.facts
+        if (stored := known.get(identity)) is None:
+            new.append(person := IdentityRecord(identity=identity, **facts))
+        elif (person := replace(stored, **facts)) != stored:
+            identities.update(write, person)
+        case.id, case.created = person.id, stored is None
+    identities.add(write, *new)
+
+
+def _pick_new_samples(write: Write, case: _Case) -> None:
+    holders: dict[str, str] = {}  # by digest
+    for index, sighting in case.usable.items():
+        exemplar = case.applicant.submissions[index].record(sighting, case.id, case.event_id)
+        if exemplar.digest not in holders:
+            stored = None if case.created else exemplars.keep_or_make_way(write, exemplar)
+            holders[exemplar.digest] = stored or exemplar.id
+        if (holder := holders[exemplar.digest]) == exemplar.id:
+            case.added[index] = exemplar
+        else:
+            case.errors[index] = remarks.duplicate(exemplar_id=holder)
+
+
+def _details(case: _Case) -> EnrollDetails:
+    return EnrollDetails(exemplars=[each.id for each in case.added.values()], created=case.created)
+
+
+def _event(key_id: str, case: _Case) -> EventRecord:
+    return EventRecord(
+        id=case.event_id, kind="enroll", key_id=key_id, identity_id=case.id, details=_details(case)
+    )

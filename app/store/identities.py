@@ -1,7 +1,7 @@
 """People: who they are, and everything that goes when they are erased."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, or_, select
@@ -49,6 +49,12 @@ def find(connection: Connection, identity: str) -> IdentityRecord | None:
     """Look a person up by the operator's key for them."""
     query = _RECORDS.where(_is(identity))
     return rows.record(connection, IdentityRecord, query)
+
+
+def find_each(connection: Connection, wanted: Sequence[str]) -> dict[str, IdentityRecord]:
+    """`find`, for as many as one statement takes. Those who do not exist are left out."""
+    query = _RECORDS.where(identities.c.digest.in_([digest_of(key.encode()) for key in wanted]))
+    return {person.identity: person for person in rows.records(connection, IdentityRecord, query)}
 
 
 def every(connection: Connection) -> list[IdentityRecord]:
@@ -105,9 +111,9 @@ def touch(write: Write, ids: Iterable[str]) -> None:
         )
 
 
-def add(write: Write, person: IdentityRecord) -> None:
-    write.connection.execute(identities.insert(), to_row(person, write.position))
-    write.log("identities", [person.id])
+def add(write: Write, *people: IdentityRecord) -> None:
+    rows.insert(write.connection, identities, (to_row(each, write.position) for each in people))
+    write.log("identities", (person.id for person in people))
 
 
 def update(write: Write, person: IdentityRecord) -> None:

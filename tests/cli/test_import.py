@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 
@@ -183,3 +184,53 @@ def test_a_dry_run_needs_no_service_and_writes_nothing(dprime):
     Path("site/badge-1/a.jpg").touch()
     assert "Would send 1 sample of 1 person" in dprime("import", "site", "--dry-run").out
     assert list(Path().iterdir()) == [Path("site")]
+
+
+def save_pack(crowd, people):
+    rows = [crowd.vectors(person) for person in range(people) for _ in range(2)]
+    vectors = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+    identity = np.repeat([f"badge-{n}" for n in range(people)], 2)
+    Pack(identity, np.full(len(rows), "gallery"), vectors).save(Path("pack.npz"))
+
+
+def note_posts(monkeypatch, reroute=lambda path, earlier: path):
+    posts, request = [], httpx.Client.request
+
+    def noted(client, method, path, **content):
+        if method == "POST":
+            posts.append(path)
+            path = reroute(path, len(posts) - 1)
+        return request(client, method, path, **content)
+
+    monkeypatch.setattr(httpx.Client, "request", noted)
+    return posts
+
+
+def test_a_pack_goes_in_few_requests_and_can_be_resumed(dprime, crowd, tmp_path, monkeypatch):
+    def fail_the_third(path, earlier):
+        return "/identities" if earlier == 2 else path
+
+    save_pack(crowd, 140)
+    with crowd.enrol_in(Studio(tmp_path, crowd, target_fpir=1e-6), people=60) as site:
+        dprime.connect(site)
+        posts = note_posts(monkeypatch, fail_the_third)
+        dprime("import", "pack.npz", "--jobs", 1, code=1)
+        assert site.get("/identities")["total"] == 128
+        done = dprime("import", "pack.npz", "--jobs", 1, "--json").json
+    assert (done["people"], done["stored"], done["already_stored"]) == (140, 24, 256)
+    assert posts == ["/enroll/batch"] * 4
+
+
+def test_a_service_without_batches_gets_a_pack_person_by_person(dprime, studio, crowd, monkeypatch):
+    save_pack(crowd, 3)
+    posts = note_posts(monkeypatch, lambda path, _: path.replace("batch", "unheard-of"))
+    assert dprime("import", "pack.npz", "--json").json["stored"] == 6
+    assert posts == ["/enroll/batch", "/enroll", "/enroll", "/enroll"]
+
+
+def test_a_packs_batches_fit_the_services_body_limit(dprime, crowd, tmp_path):
+    save_pack(crowd, 12)
+    with Studio(tmp_path, crowd, max_body_mb=0.02) as site:
+        dprime.connect(site)
+        done = dprime("import", "pack.npz", "--json").json
+    assert (done["stored"], done["skipped"]) == (24, [])

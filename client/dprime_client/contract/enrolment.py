@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from dprime_client.contract.common import Box
+from dprime_client.contract.results import Failure
 
 CautionCode = Literal[
     "looks_like_other", "unlike_self", "weakly_enrolled", "too_small", "covered_face"
@@ -37,3 +38,7 @@ class Enrolled(BaseModel):
     exemplars: list[str] = Field(description="The ids of those that this request added.")
     skipped: list[Skipped]
     warnings: list[SampleCaution]
+
+
+class BatchEnrolled(BaseModel):
+    responses: list[Enrolled | Failure]
