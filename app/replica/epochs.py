@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from app.gallery.status import DRIFT
 from app.gallery.types import Staleness
 from app.metrics import Metrics
 from app.replica.async_database import AsyncDatabase
@@ -16,6 +17,8 @@ from models.errors import Unavailable
 
 LEASE_SECONDS = 15.0
 """How long other replicas wait for a builder that has died."""
+OUTGROWN = 3
+"""A gallery of this many times its epoch's size gets a new one, however fast it grows."""
 
 
 class EpochBuilder:
@@ -49,7 +52,7 @@ class EpochBuilder:
         """Rebuild a drifted or missing epoch, if no other replica is doing so."""
         if not self._is_due() or self._building.locked() or not await self._take_lease():
             return
-        started = time.monotonic()
+        started, people = time.monotonic(), len(self._mirror.labels)
         renewal = asyncio.create_task(self._keep_lease())
         try:
             async with self._building:
@@ -59,11 +62,21 @@ class EpochBuilder:
         finally:
             renewal.cancel()
         await self._database.begin(epochs.release_lease, self._holder)
-        # A gallery that never stops changing must not keep a core busy all the time.
-        await asyncio.sleep(time.monotonic() - started)
+        await self._rest(time.monotonic() - started, people)
 
     def close(self) -> None:
         self._thread.close()
+
+    async def _rest(self, seconds: float, built_for: int) -> None:
+        """A gallery that never stops changing must not keep a core busy all the time.
+
+        It rests again while people pour in, since the next epoch would be stale when it was done.
+        """
+        while True:
+            before = len(self._mirror.labels)
+            await asyncio.sleep(seconds)
+            if not (1 + DRIFT) * before < len(self._mirror.labels) < OUTGROWN * built_for:
+                return
 
     def _is_due(self) -> bool:
         mirror = self._mirror

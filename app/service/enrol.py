@@ -61,7 +61,7 @@ class Enrolment:
     writer: Writer
     settings: Settings
     _group_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Groups take turns, so that each meets only those before it, and a search waits for one."""
+    """Groups seek their look-alikes one at a time, so that a search queues behind only one."""
 
     async def enrol(self, key_id: str, applicant: Applicant) -> Enrolled:
         self.readiness.require_ready()
@@ -112,9 +112,9 @@ class Enrolment:
             await self.writer.change(self._store, key_id, cases)
         else:
             # They can be compared with each other only once they are in the gallery.
+            await self.writer.change(self._store, key_id, cases)
+            gallery, new = self.mirror.gallery, [case.id for case in cases if case.created]
             async with self._group_turn:
-                await self.writer.change(self._store, key_id, cases)
-                gallery, new = self.mirror.gallery, [case.id for case in cases if case.created]
                 alike = await asyncio.to_thread(gallery.lookalikes, _samples(cases), new)
         return list(map(self._reply, cases, alike.values(), odd.values()))
 

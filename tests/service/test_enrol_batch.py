@@ -1,5 +1,9 @@
+import asyncio
+from types import SimpleNamespace
+
 import pytest
 
+from app.replica import epochs
 from app.store import log
 from tests.service.site import Site, ok, refused
 
@@ -91,5 +95,22 @@ def test_a_bad_one_does_not_affect_the_rest(large_site, crowd):
 def test_a_batch_has_a_limit(site, crowd):
     people = [person(f"new-{n}", {"embeddings": {"face": [1]}}) for n in range(257)]
     reply = site.client.post("/enroll/batch", json={"people": people})
-    assert refused(reply, 422) == "invalid_request"
+    assert refused(reply, 422)["code"] == "invalid_request"
     assert batch(site) == []
+
+
+@pytest.mark.parametrize(
+    ("sizes", "rests"), [([101], 1), ([150, 200, 201], 3), ([150, 250, 350, 450], 3)]
+)
+def test_the_next_epoch_waits_for_an_influx_to_end_or_to_triple_the_gallery(
+    sizes, rests, monkeypatch
+):
+    mirror, slept = SimpleNamespace(labels=range(100)), []
+
+    async def sleep(seconds):
+        mirror.labels = range(sizes[len(slept)])
+        slept.append(seconds)
+
+    monkeypatch.setattr(epochs, "asyncio", SimpleNamespace(sleep=sleep, Lock=asyncio.Lock))
+    asyncio.run(epochs.EpochBuilder(mirror, None, None, None)._rest(2.0, built_for=100))
+    assert slept == [2.0] * rests
