@@ -89,7 +89,7 @@ class Service:
         )
         self.enrolment = Enrolment(ready, reader, database, mirror, writer, settings)
         self.calibrator = Calibrator(
-            ready, reader, database, mirror, writer, epochs, settings.max_non_members
+            ready, reader, database, mirror, searcher, writer, epochs, settings.max_non_members
         )
         self.people = People(writer, settings.max_admitted)
         self.browser = Browser(database, mirror)

@@ -141,5 +141,5 @@ def _examples(pool: Pool) -> dict[str, Any]:
         "CalibrationIn": {"samples": [sample(2)]},
         "EditIn": {"consent": "Signed form, kept by reception"},
         "VerdictIn": {"verdict": "confirm"},
-        "KeyIn": {"name": "lobby camera", "role": "camera"},
+        "KeyIn": {"name": "lobby camera", "role": "device"},
     }

@@ -19,6 +19,7 @@ BATCH = 64
 CANDIDATES = 3 * BATCH
 """Asked for in one search. Its time grows with them."""
 
+TURN = 8
 CAPACITY = 4_096
 
 
@@ -66,6 +67,13 @@ class Searcher:
         self._waiting.append(job)
         self._dispatch()
         return await job.answer
+
+    async def identify_in_turns(self, sightings: Sequence[Sighting]) -> list[Decision]:
+        """For an operator's long list. Cameras' searches go in between."""
+        decisions = []
+        for start in range(0, len(sightings), TURN):
+            decisions += await self.identify(sightings[start : start + TURN], top_k=1)
+        return decisions
 
     def close(self) -> None:
         self._thread.close()

@@ -10,6 +10,7 @@ from app.replica.epochs import EpochBuilder
 from app.replica.mirror import Mirror
 from app.replica.pool_check import require_pool
 from app.replica.readiness import Readiness
+from app.replica.searcher import Searcher
 from app.replica.writer import Writer
 from app.service import remarks
 from app.service.submissions import SampleReader, Submission
@@ -35,6 +36,7 @@ class Calibrator:
     reader: SampleReader
     database: AsyncDatabase
     mirror: Mirror
+    searcher: Searcher
     writer: Writer
     epochs: EpochBuilder
     max_non_members: int
@@ -54,7 +56,7 @@ class Calibrator:
         if not usable:
             raise remarks.nothing_usable(errors)
 
-        warnings = await asyncio.to_thread(self._look_alikes, usable)
+        warnings = await self._look_alikes(usable)
         ids, repeats = await self.writer.change(self._store, key_id, submissions, usable)
         added = len(ids)
         if added:
@@ -84,7 +86,7 @@ class Calibrator:
         sightings = [
             Sighting(s.vectors, s.quality, s.modality).only(self.reader.channels) for s in stored
         ]
-        decisions = await asyncio.to_thread(self.mirror.gallery.identify, sightings, 1)
+        decisions = await self.searcher.identify_in_turns(sightings)
         labels = [self.mirror.labels.get(decision.matched or "") for decision in decisions]
         items = [
             NonMember(
@@ -107,9 +109,9 @@ class Calibrator:
         await self.epochs.refresh()
         await self.database.scrub()  # after the epoch that was fitted with them has gone too
 
-    def _look_alikes(self, usable: list[tuple[int, Sighting]]) -> list[SampleCaution]:
+    async def _look_alikes(self, usable: list[tuple[int, Sighting]]) -> list[SampleCaution]:
         """These are kept all the same: strangers who score high are what calibration is for."""
-        decisions = self.mirror.gallery.identify([sighting for _, sighting in usable], 1)
+        decisions = await self.searcher.identify_in_turns([sighting for _, sighting in usable])
         warnings = []
         for (index, _), decision in zip(usable, decisions, strict=True):
             if decision.accepted:

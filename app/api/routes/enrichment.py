@@ -12,7 +12,7 @@ from dprime_client.contract.sightings import Admitted, Review, Ruling, Undone
 router = APIRouter(route_class=GuardedRoute, tags=["Enrichment"])
 
 
-@router.get("/reviews", **operation(OPERATORS))
+@router.get("/reviews", **operation(OPERATORS, 404))
 async def list_reviews(
     call: Call, identity_id: PersonId, limit: Limit = PAGE, offset: Offset = 0
 ) -> Page[Review]:
@@ -47,7 +47,7 @@ async def deny_event(call: Call, id: Id) -> Ruling:
     return await call.service.verdicts.deny_event(call.key.id, id)
 
 
-@router.get("/admissions", **operation(OPERATORS))
+@router.get("/admissions", **operation(OPERATORS, 404))
 async def list_admissions(
     call: Call,
     identity_id: PersonId,
@@ -60,7 +60,7 @@ async def list_admissions(
     return await call.service.browser.admissions(identity_id, since, until, limit, offset)
 
 
-@router.delete("/admissions", **operation(OPERATORS))
+@router.delete("/admissions", **operation(OPERATORS, 404))
 async def undo_admissions(
     call: Call, identity_id: PersonId, since: Since = None, until: Until = None
 ) -> Undone:

@@ -33,7 +33,7 @@ async def _filter(
 Wanted = Annotated[EventFilter, Depends(_filter)]
 
 
-@router.get("/events", **operation(OPERATORS))
+@router.get("/events", **operation(OPERATORS, 404))
 async def list_events(
     call: Call, wanted: Wanted, limit: Limit = PAGE, offset: Offset = 0
 ) -> Page[Event]:
@@ -42,7 +42,9 @@ async def list_events(
 
 
 @router.get(
-    "/events/export", response_class=StreamingResponse, **operation(OPERATORS, gives="text/csv")
+    "/events/export",
+    response_class=StreamingResponse,
+    **operation(OPERATORS, 404, gives="text/csv"),
 )
 async def export_events(call: Call, wanted: Wanted) -> StreamingResponse:
     """The audit trail as CSV, oldest first. Text that a spreadsheet would run is quoted."""
@@ -61,7 +63,7 @@ async def export_events(call: Call, wanted: Wanted) -> StreamingResponse:
 @router.get(
     "/events/stream",
     response_class=StreamingResponse,
-    **operation(OPERATORS, gives=streams.MEDIA_TYPE),
+    **operation(OPERATORS, 404, gives=streams.MEDIA_TYPE),
 )
 async def stream_decisions(
     call: Call,

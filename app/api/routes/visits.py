@@ -30,7 +30,7 @@ async def _filter(
     return VisitFilter(**locals())
 
 
-@router.get("/visits", **operation(OPERATORS))
+@router.get("/visits", **operation(OPERATORS, 404))
 async def list_visits(
     call: Call,
     wanted: Annotated[VisitFilter, Depends(_filter)],
@@ -44,7 +44,7 @@ async def list_visits(
 @router.get(
     "/visits/stream",
     response_class=StreamingResponse,
-    **operation(OPERATORS, gives=streams.MEDIA_TYPE),
+    **operation(OPERATORS, 404, gives=streams.MEDIA_TYPE),
 )
 async def stream_visits(
     call: Call,

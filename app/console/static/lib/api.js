@@ -5,6 +5,8 @@ import { PROBLEMS, explain } from "./words.js";
 
 const KEY = "dprime-key";
 const RETRIES = 5;
+/** These limits are applied before anything is done, so even a change is safe to send again. */
+const NOT_BEGUN = ["rate_limited", "too_many_uploads", "uploads_full"];
 
 export const session = {
   key: sessionStorage.getItem(KEY),
@@ -48,8 +50,7 @@ export async function request(method, path, { query, body, signal, key = session
     });
     if (response.ok) return response;
     const problem = await readProblem(response);
-    // The limit is applied before anything is done, so even a change is safe to send again.
-    if (problem.document.code === "rate_limited" && attempt < RETRIES) {
+    if (NOT_BEGUN.includes(problem.document.code) && attempt < RETRIES) {
       await pause(Number(response.headers.get("Retry-After") ?? 1));
       continue;
     }
