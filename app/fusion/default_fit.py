@@ -67,6 +67,7 @@ def fit_statistics(
     strangers: list[Strangers | None] = []
     impostors = {}
     near = np.array([nearby_people(cohort, k) for k in range(count)], bool)
+    near = near.reshape(count, len(cohort))
     near = near[:, near.any(axis=0)]
 
     for k, channel in enumerate(channels):

@@ -158,8 +158,8 @@ class Gallery:
         for rounds_left in reversed(range(CATCH_UP_ROUNDS)):
             with self._lock:
                 behind, seen = self._changed_since(seen), roster.versions.copy()
-                is_quick = max(len(behind), roster.held[behind].max(axis=1).sum()) <= CHANGES_A_TURN
-                if is_quick or not rounds_left:
+                rows = roster.held[behind].max(axis=1, initial=1).sum()
+                if rows <= CHANGES_A_TURN or not rounds_left:
                     if len(roster.bearing(epoch.cohort)) < len(cohort.samples):
                         live.set_cohort(self._cohort(epoch))
                     self._update(live, behind)
@@ -284,9 +284,10 @@ class Gallery:
         """Bring an epoch that is not yet live up to date with these people, a block at a time."""
         # At start no searches need the other cores, so they fit some blocks ahead.
         ahead = HELPERS if self._unfitted else 0
+        rows = LOAD_BATCH if self._unfitted else block_rows(live.method.cohort)
         waiting: deque[tuple[Ints, Snapshot, Future[Fit | None]]] = deque()
         with ThreadPoolExecutor(max(ahead, 1)) as helpers:
-            for block in self._roster.blocks(persons, block_rows(live.method.cohort)):
+            for block in self._roster.blocks(persons, rows):
                 with self._lock:
                     snapshot = self._roster.snapshot(block)
                 waiting.append((block, snapshot, helpers.submit(live.fit, snapshot)))
