@@ -136,6 +136,7 @@ def _examples(pool: Pool) -> dict[str, Any]:
 
     return {
         "EnrollIn": {"identity": "badge-17", "metadata": {"team": "ops"}, "samples": [sample(1)]},
+        "EnrollBatchIn": {"people": [{"identity": "badge-18", "samples": [sample(3)]}]},
         "QueryIn": {"camera": "lobby", "top_k": 3, **sample(1)},
         "BatchIn": {"queries": [sample(1), sample(2)]},
         "CalibrationIn": {"samples": [sample(2)]},

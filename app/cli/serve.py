@@ -35,6 +35,7 @@ def serve(
     import uvicorn
 
     from app.api.server import bind
+    from app.replica.heap import share_one_heap
     from app.settings import load_settings
     from workers.cameras.site import read_site
 
@@ -46,6 +47,7 @@ def serve(
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     # Beside a busy thread, a request waits this long each time it needs the interpreter.
     sys.setswitchinterval(0.0005)
+    share_one_heap()
     fastest_loop = uvicorn.Config("", log_config=None).get_loop_factory()
     with bind(host, port) as listener, asyncio.Runner(loop_factory=fastest_loop) as runner:
         runner.run(_serve(settings, listener, cameras))

@@ -94,6 +94,10 @@ class Scorer:
     def impostors(self) -> Impostors:
         return Impostors(self.method)
 
+    def warm_up(self) -> None:
+        """Do the slow part of the first `profile` now, as a caller may before it takes a lock."""
+        _ = self.impostors
+
     @cached_property
     def usual_weights(self) -> Floats:
         """(K,) the shares of a query that has every channel, at full quality."""

@@ -57,7 +57,8 @@ class Decider:
         """`excluded` lists, for each sighting, the persons who may not be its candidates."""
         if not len(self.roster):
             return [Decision("empty_gallery", None, False, [], NOT_CALIBRATED) for _ in excluded]
-        ranked = zip(self._ranked(queries, excluded, exhaustive), modalities, strict=True)
+        shortlist = None if exhaustive else max(self.live.method.shortlist, 2 * self.top_k)
+        ranked = zip(self._ranked(queries, excluded, shortlist), modalities, strict=True)
         return [
             self._decide(ranking, modality, sources[i] if sources else None)
             for i, (ranking, modality) in enumerate(ranked)
@@ -67,7 +68,11 @@ class Decider:
         """Whom `decide` would accept each as, without the rest of its work."""
         if not len(self.roster):
             return [None] * len(queries)
-        matches = (self._match(ranking, "rgb") for ranking in self._ranked(queries, excluded))
+        # Only the best counts here, so a short list will do, with room for one who is left out.
+        own = max((len(self.roster.slots[p]) for each in excluded for p in each), default=0)
+        usual = self.live.method.shortlist
+        ranked = self._ranked(queries, excluded, min(usual, usual // 4 + own))
+        matches = (self._match(ranking, "rgb") for ranking in ranked)
         return [
             self.roster.identity_ids[match.person] if match and self._accepts(match) else None
             for match in matches
@@ -84,10 +89,10 @@ class Decider:
         return bool(probe.weights[0, self.rules.identifying].any())
 
     def _ranked(
-        self, queries: Samples, excluded: Sequence[list[int]], exhaustive: bool = False
+        self, queries: Samples, excluded: Sequence[list[int]], shortlist: int | None
     ) -> Iterator[Ranking]:
         probes = self.live.method.probe(queries)
-        scored = self.live.scores(self.roster, probes, self.top_k, exhaustive)
+        scored = self.live.scores(self.roster, probes, shortlist)
         for i, (persons, scores) in enumerate(scored):
             if excluded[i]:
                 scores = np.where(

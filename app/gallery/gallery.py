@@ -161,7 +161,7 @@ class Gallery:
                 rows = roster.held[behind].max(axis=1, initial=1).sum()
                 if rows <= CHANGES_A_TURN or not rounds_left:
                     if len(roster.bearing(epoch.cohort)) < len(cohort.samples):
-                        live.set_cohort(self._cohort(epoch))
+                        live.scorer = live.scorer_for(self._cohort(epoch))
                     self._update(live, behind)
                     self._live, self._unfitted = live, False
                     return
@@ -266,11 +266,29 @@ class Gallery:
     def _apply(
         self, added: Sequence[Exemplar], removed: Iterable[str], foreseen: Foreseen | None = None
     ) -> None:
+        if added:
+            self._live.scorer.warm_up()
         with self._lock:
+            live = self._live
             touched, gone = self._roster.change(added, removed)
-            if len(gone) and np.isin(gone, self._live.epoch.cohort).any():
-                self._live.set_cohort(self._cohort(self._live.epoch))
-            self._update(self._live, touched, foreseen)
+            self._update(live, touched, foreseen)
+        if len(gone) and np.isin(gone, live.epoch.cohort).any():
+            self._renew_cohort(live, touched)
+
+    def _renew_cohort(self, live: Live, touched: Ints) -> None:
+        """Removed exemplars must not linger in it. Searches go on during the slow part."""
+        while True:
+            with self._lock:
+                cohort = self._cohort(live.epoch)
+                anyone_left = self._roster.counts_of(touched).any()
+            scorer = live.scorer_for(cohort)
+            if anyone_left:
+                scorer.warm_up()
+            with self._lock:
+                if len(self._roster.bearing(live.epoch.cohort)) == len(cohort.samples):
+                    live.scorer = scorer
+                    self._update(live, touched)
+                    return
 
     def _foresee(self, added: Sequence[Exemplar]) -> Foreseen | None:
         apart = Roster(self.channels, self.policy.max_admitted)

@@ -47,7 +47,7 @@ class Live:
         self._factors: Floats = np.zeros((0, len(epoch.holders), 2), np.float32)
         self._everyone: tuple[Ints, Fitted] | None = None
         self._indexes: dict[int, ChannelIndex] = {}
-        self.set_cohort(cohort)
+        self.scorer = self.scorer_for(cohort)
         if rows > EXHAUSTIVE_ROWS and len(cohort):
             for k, training in enumerate(self.method.index(cohort).entries):
                 if self.method.statistics.used[k] and len(training.owners):
@@ -57,15 +57,15 @@ class Live:
     def method(self) -> Method:
         return self.scorer.method
 
-    def set_cohort(self, cohort: People) -> None:
-        """Take what is left of the epoch's cohort. Removed exemplars must not linger in it."""
+    def scorer_for(self, cohort: People) -> Scorer:
+        """With what is left of the epoch's cohort. It needs no lock."""
         statistics = self.epoch.statistics
         method: Method = (
             Paper(statistics, cohort)
             if isinstance(statistics, PaperStatistics)
             else Default(statistics, cohort)
         )
-        self.scorer = Scorer(method, self.epoch.prior)
+        return Scorer(method, self.epoch.prior)
 
     def in_use(self, roster: Roster) -> Bools:
         """(K,) the channels that have a scale, and someone to compare with."""
@@ -128,19 +128,22 @@ class Live:
         return Fitted(snapshot.people, self._factors[snapshot.slots], self.profiles.take(persons))
 
     def scores(
-        self, roster: Roster, probes: Probes, wanted: int, exhaustive: bool
+        self, roster: Roster, probes: Probes, shortlist: int | None
     ) -> list[tuple[Ints, Floats]]:
-        """For each query: the persons worth considering, and their exact scores."""
+        """For each query: the persons worth considering, and their exact scores.
+
+        Each channel's index proposes `shortlist` entries. With None, everyone is scored.
+        """
         if not len(probes.weights):
             return []
-        if exhaustive or not self._indexes:
+        if shortlist is None or not self._indexes:
             if self._everyone is None:
                 everyone = roster.everyone()
                 self._everyone = everyone, self.fitted(roster, everyone)
             persons, fitted = self._everyone
             return [(persons, column) for column in self.scorer.score(probes, fitted).T]
 
-        query, persons = self._shortlists(roster, probes, max(self.method.shortlist, 2 * wanted))
+        query, persons = self._shortlists(roster, probes, shortlist)
         slots, stored = roster.slots_of(persons), roster.samples
         # The vectors stay where they are: only their products are needed.
         samples = Samples((), stored.present[slots], stored.quality[slots])

@@ -15,7 +15,6 @@ from app.gallery.intake import Columns
 from app.gallery.types import Denial, Exemplar, Policy, Staleness
 from app.metrics import Metrics
 from app.replica.background import Threads
-from app.replica.heap import share_one_heap
 from app.replica.pool_check import require_pool
 from app.store import epochs, exemplars, identities, keys, log, non_members, reviews
 from app.store.database import Database, unavailable
@@ -69,7 +68,6 @@ class Mirror:
         self._current_at = time.monotonic()
         self._asked_at: float | None = None
         self._trying_since: float | None = None
-        share_one_heap()
         self._follower = Threads("follow")
         # Installing a large epoch is slow, and erasures and revocations must not wait for it.
         self._installer = Threads("install")

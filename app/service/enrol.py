@@ -61,7 +61,7 @@ class Enrolment:
     writer: Writer
     settings: Settings
     _group_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Groups seek their look-alikes one at a time, so that a search queues behind only one."""
+    """Batches take turns. Side by side they are no quicker, and searches wait twice as long."""
 
     async def enrol(self, key_id: str, applicant: Applicant) -> Enrolled:
         self.readiness.require_ready()
@@ -90,7 +90,8 @@ class Enrolment:
             is_small = await asyncio.to_thread(self.mirror.gallery.is_small)
             places = _next_group(waiting, 1 if is_small else GROUP_PEOPLE)
             group = [waiting.pop(place) for place in places]
-            replies.update(zip(places, await self._enrol_group(key_id, group), strict=True))
+            async with self._group_turn:
+                replies.update(zip(places, await self._enrol_group(key_id, group), strict=True))
         return [replies[place] for place in range(len(applicants))]
 
     async def _read(self, applicant: Applicant) -> _Read:
@@ -114,8 +115,7 @@ class Enrolment:
             # They can be compared with each other only once they are in the gallery.
             await self.writer.change(self._store, key_id, cases)
             gallery, new = self.mirror.gallery, [case.id for case in cases if case.created]
-            async with self._group_turn:
-                alike = await asyncio.to_thread(gallery.lookalikes, _samples(cases), new)
+            alike = await asyncio.to_thread(gallery.lookalikes, _samples(cases), new)
         return list(map(self._reply, cases, alike.values(), odd.values()))
 
     def _store(self, write: Write, key_id: str, cases: Sequence[_Case]) -> None:
