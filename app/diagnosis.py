@@ -18,7 +18,7 @@ from sqlalchemy import Connection, exc
 
 from app.connection import Client
 from app.settings import ClientSettings, Settings, load_settings
-from app.store import channels, exemplars, rows, tables
+from app.store import channels, exemplars, rows, sqlite_file, tables
 from app.store.database import Database
 from app.store.location import is_absent, place
 from app.words import count, people
@@ -105,12 +105,15 @@ def _database(settings: Settings, held: dict[str, Channel]) -> Iterator[Finding]
     if is_absent(settings.database):
         yield Finding("database", "ok", f"None at {where} yet. `dprime serve` creates it.")
         return
+    is_made = settings.database.startswith("sqlite") and not sqlite_file.prepare(Path(where))
     # Not `Database.open`, which would migrate it under a running service.
     try:
         with (
             closing(Database(settings.database, WAIT_SECONDS)) as store,
             store.read() as connection,
         ):
+            if is_made:
+                sqlite_file.require_tables(connection, Path(where))
             yield _contents(connection, where, held)
     except (Unavailable, exc.DatabaseError) as error:
         cause = str(getattr(error.__cause__, "orig", error.__cause__)).partition("\n")[0]

@@ -102,7 +102,9 @@ async def visits_of(
         track = {"camera": "door", "track_id": new_id(), "admit": False, "top_k": 1}
         sent = [looks[n] for n in order[: last + 1]]
         queries = [Submission(embeddings=s.vectors, quality=s.quality, **track) for s in sent]
-        reply, *_ = await service.identification.identify_batch("benchmark", queries)
+        reply, *_ = await service.identification.identify_batch(
+            "benchmark", queries, lambda each: each
+        )
         names = {
             "first": alone[first].matched,
             "any": next((alone[n].matched for n in order if alone[n].accepted), None),

@@ -22,7 +22,7 @@ class Readiness:
         self.require_current()
         if self.events.is_refused:
             raise CannotWrite
-        if self.events.delay > self.max_lag or self.events.pending >= CAPACITY:
+        if self.events.delay > 2 * self.max_lag or self.events.pending >= CAPACITY:
             raise unavailable()
 
     def require_current(self) -> None:

@@ -14,7 +14,7 @@ from app.store import events, keys
 from app.store.log import Write
 from app.store.records import EventRecord, KeyRecord
 from dprime_client.contract.common import Page
-from dprime_client.contract.events import EventKind, KeyDetails
+from dprime_client.contract.events import EventKind, NamedKeyDetails
 from dprime_client.contract.keys import Key, NewKey, Role
 from models.errors import Conflict, NotFound
 
@@ -119,5 +119,5 @@ def _add(write: Write, key: KeyRecord, actor: str | None = None, reason: str | N
 def _event(
     kind: EventKind, key: KeyRecord, actor: str | None = None, reason: str | None = None
 ) -> EventRecord:
-    details = KeyDetails(key_id=key.id, role=key.role, name=key.name)
+    details = NamedKeyDetails(key_id=key.id, role=key.role, name=key.name)
     return EventRecord(kind=kind, key_id=actor, reason=reason, details=details)

@@ -10,7 +10,7 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Connection, exc, inspect
+from sqlalchemy import Connection, exc
 
 from app.store import sqlite_file
 from app.store.engines import make_engine
@@ -55,6 +55,7 @@ class Database:
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self._timeout = timeout
         self._sqlite_writer = threading.Lock()
+        self._is_closed = False
         # For each transaction, since a pooler refuses them at the start of a session. The second
         # frees the write lock from a replica that froze while holding it.
         self._postgresql_limits = (
@@ -88,6 +89,7 @@ class Database:
         return database
 
     def close(self) -> None:
+        self._is_closed = True
         self.engine.dispose()
 
     @contextmanager
@@ -161,17 +163,19 @@ class Database:
     def _empty_the_log(self) -> bool:
         with self._turn(), self._connect() as connection:
             run = connection.exec_driver_sql
-            run(f"PRAGMA busy_timeout = {round(SCRUB_TRY * 1000)}")
+            run(f"PRAGMA busy_timeout = {round(SCRUB_TRY * 1000)}").close()
             try:
                 return not run("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one()
             finally:
-                run(f"PRAGMA busy_timeout = {round(self._timeout * 1000)}")
+                run(f"PRAGMA busy_timeout = {round(self._timeout * 1000)}").close()
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
         try:
             with self.engine.connect() as connection:
                 yield connection
+                if self._is_closed:  # Or it would stay open, and SQLite's log beside the file.
+                    connection.invalidate()
         except exc.TimeoutError as error:
             raise unavailable() from error
         except exc.DBAPIError as error:
@@ -202,10 +206,9 @@ class Database:
         path = Path(str(self.engine.url.database))
         is_new = self.is_sqlite and sqlite_file.prepare(path)
         with self.begin() as connection:
-            if self.is_sqlite:
-                if not (is_new or inspect(connection).get_table_names()):
-                    raise sqlite_file.emptied(path)
-            else:
+            if self.is_sqlite and not is_new:
+                sqlite_file.require_tables(connection, path)
+            if not self.is_sqlite:
                 connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
             config.attributes["connection"] = connection

@@ -3,6 +3,8 @@
 import sqlite3
 from pathlib import Path
 
+from sqlalchemy import Connection, inspect
+
 from models.errors import SetupError
 
 OLDEST = (3, 35)
@@ -34,8 +36,14 @@ def prepare(path: Path) -> bool:
         ) from error
     # Before SQLite sees it, which would delete the write-ahead log beside it.
     if size < SMALLEST_PAGE:
-        raise emptied(path)
+        raise _emptied(path)
     return False
+
+
+def require_tables(connection: Connection, path: Path) -> None:
+    """Whatever opens an emptied file gives it a header, but no tables."""
+    if not inspect(connection).get_table_names():
+        raise _emptied(path)
 
 
 def finish(path: Path) -> None:
@@ -43,7 +51,7 @@ def finish(path: Path) -> None:
     _mark(path).unlink(missing_ok=True)
 
 
-def emptied(path: Path) -> SetupError:
+def _emptied(path: Path) -> SetupError:
     return SetupError(
         "emptied_database",
         f"{path} is empty, as after a failed copy or a disk fault. Nothing was changed. Put a copy "

@@ -44,6 +44,9 @@ def test_finds_each_fault_of_a_stopped_site_and_changes_nothing(dprime, crowd, t
     assert "newer dprime" in examine(dprime, code=1)["database", "problem"]
     (data / "dprime.db").write_bytes(b"?" * 4096)
     assert "not a database" in examine(dprime, code=1)["database", "problem"]
+    (data / "dprime.db").write_bytes(b"")
+    assert "is empty" in examine(dprime, code=1)["database", "problem"]
+    assert (data / "dprime.db").stat().st_size == 0
 
 
 def test_bad_settings_and_pool_files_are_findings(dprime):

@@ -91,6 +91,7 @@ def test_a_full_disk_stops_decisions_until_their_events_are_stored(tmp_path, cro
             ok(server.client.post("/keys", json={"name": number, "role": "camera"}))
         fill_disk(True)
         decide_until_unready()
+        assert ok(server.client.get("/events"))["total"] == 5
         fill_disk(False)
         eventually(lambda: server.client.get("/readyz").is_success)
         assert ok(server.client.get("/events?kind=identify"))["total"] == 1
@@ -109,8 +110,8 @@ def test_a_replica_that_fails_to_apply_an_erasure_names_nobody(tmp_path, crowd, 
 
     with crowd.enrol_in(Site(tmp_path, max_lag=3_600)) as site:
         with monkeypatch.context() as broken:
-            broken.setattr(Gallery, "apply", fail)
-            broken.setattr(Gallery, "load", fail)
+            broken.setattr(Gallery, "apply_in_turns", fail)
+            broken.setattr(Gallery, "load_columns", fail)
             with closing(Database.open(site.settings.database)) as other, other.write() as write:
                 identities.erase(write, "id-7")
             eventually(lambda: not is_ready(), 10)

@@ -71,3 +71,11 @@ def test_a_sqlite_without_returning_is_named_as_the_cause(path, monkeypatch):
 def test_commits_reach_the_disk_on_macos_too(path):
     with open_at(path) as database, database.read() as connection:
         assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
+
+
+def test_a_read_that_outlasts_the_close_leaves_no_log_behind(path):
+    with open_at(path) as database:
+        reading = database.read()
+        reading.__enter__().exec_driver_sql("SELECT count(*) FROM keys").scalar()
+    reading.__exit__(None, None, None)
+    assert list(path.parent.iterdir()) == [path]

@@ -81,7 +81,10 @@ class ClearDetails(Details):
 class KeyDetails(Details):
     key_id: str
     role: Role
-    name: str | None = None
+
+
+class NamedKeyDetails(KeyDetails):
+    name: str
 
 
 class ArchiveDetails(Details):
@@ -121,6 +124,7 @@ class Event(BaseModel):
         | UndoDetails
         | CalibrateDetails
         | ClearDetails
+        | NamedKeyDetails
         | KeyDetails
         | ArchiveDetails
         | ReembedDetails
