@@ -197,9 +197,10 @@ class Mirror:
     def _apply(self, update: _Update) -> None:
         if ids := update.changed.get("exemplars"):
             self.gallery.apply_in_turns(update.exemplars, ids - {e.id for e in update.exemplars})
-        for id in update.changed.get("identities", set()) - update.labels.keys():
+        people = update.changed.get("identities", set())
+        for id in people - update.labels.keys():
             self.labels.pop(id, None)
-        for id in update.changed.get("identities", set()) - update.expiries.keys():
+        for id in people - update.expiries.keys():
             self.expiries.pop(id, None)
         _set_lists(self.gallery, update)
         if update.epoch is not None:

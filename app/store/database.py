@@ -206,11 +206,11 @@ class Database:
         path = Path(str(self.engine.url.database))
         is_new = self.is_sqlite and sqlite_file.prepare(path)
         with self.begin() as connection:
-            if self.is_sqlite and not is_new:
-                sqlite_file.require_tables(connection, path)
             if not self.is_sqlite:
                 connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+            elif not is_new:
+                sqlite_file.require_tables(connection, path)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
         if is_new:

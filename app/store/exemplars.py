@@ -68,17 +68,14 @@ def every(connection: Connection) -> Iterator[ExemplarRecord]:
         yield ExemplarRecord(**row._mapping)
 
 
-def for_search(connection: Connection, ids: Iterable[str] | None = None) -> Iterator[Sequence[Any]]:
-    """Stream (id, identity_id, vectors, source, quality, created_at) of `ids`, or of all."""
-    if ids is None:
-        yield from connection.execute(_FOR_SEARCH.execution_options(yield_per=rows.CHUNK))
-        return
+def for_search(connection: Connection, ids: Iterable[str]) -> Iterator[Sequence[Any]]:
+    """Stream (id, identity_id, vectors, source, quality, created_at) of `ids`."""
     for chunk in rows.chunks(ids):
         yield from connection.execute(_FOR_SEARCH.where(exemplars.c.id.in_(chunk)))
 
 
 def in_columns(connection: Connection) -> Generator[tuple[Any, ...]]:
-    """As `for_search` of all, but each item is a block of exemplars, column by column."""
+    """`for_search`'s fields of every exemplar. Each item is a block, column by column."""
     with _small_cache(connection):
         stream = connection.execute(_UNDECODED.execution_options(yield_per=rows.CHUNK))
         for block in stream.partitions():

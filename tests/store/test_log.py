@@ -49,7 +49,7 @@ def test_a_bulk_insert_is_one_change(database):
         bulk.insert_gallery(write, people, (exemplar(person.id) for person in people))
     assert changed_since(database, 0) == {"everything": set()}
     with database.read() as connection:
-        ids = [row.id for row in exemplars.for_search(connection)]
+        ids = [id for block in exemplars.in_columns(connection) for id in block[0]]
         assert len(list(exemplars.for_search(connection, ids))) == 1_200
 
 
