@@ -77,7 +77,7 @@ class Channel:
         if len(numbers) != self.dim:
             fault = f"expects {self.dim} numbers, got {len(numbers)}"
             raise BadValue("wrong_dimension", f"Channel '{self.name}' {fault}.")
-        values = np.fromiter(numbers, np.float64, self.dim)
+        values = np.array(numbers, np.float64)
         # `unit` copes with any magnitude, but takes several times as long as the usual case needs.
         if 1e-100 < (length := math.hypot(*numbers)) < 1e100:
             return (values / length).astype(np.float32)

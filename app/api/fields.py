@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     Field,
     GetPydanticSchema,
     StringConstraints,
     ValidatorFunctionWrapHandler,
+    WithJsonSchema,
     WrapValidator,
 )
 from pydantic_core import from_json
@@ -47,10 +49,20 @@ class LongText:
 
 def _vector(value: Any, check: ValidatorFunctionWrapHandler) -> Sequence[float]:
     """Those of a large body become arrays, which take a quarter of the memory that lists do."""
+    if isinstance(value, str):
+        return _float32s(value)
     if isinstance(value, NumberList):
         rest_thread()
         return array("d", check(from_json(value.text)))
     return check(value)
+
+
+def _float32s(text: str) -> Sequence[float]:
+    try:
+        numbers = np.frombuffer(base64.b64decode(text, validate=True), "<f4")
+    except ValueError:
+        raise ValueError("Expected a list of numbers, or base64 of little-endian float32") from None
+    return array("f", numbers.astype(np.float32).tobytes())
 
 
 def _file(value: Any, check: ValidatorFunctionWrapHandler) -> bytes:
@@ -138,7 +150,17 @@ Expiry = Annotated[Moment, AfterValidator(_in_future)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
 
 Numbers = Annotated[
-    list[Annotated[float, Field(strict=True)]], Field(fail_fast=True), WrapValidator(_vector)
+    list[Annotated[float, Field(strict=True)]],
+    Field(fail_fast=True),
+    WrapValidator(_vector),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "array", "items": {"type": "number"}},
+                {"type": "string", "description": "Base64 of little-endian float32."},
+            ]
+        }
+    ),
 ]
 Fraction = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
 TopK = Annotated[int, Field(ge=1, le=100)]

@@ -138,15 +138,14 @@ class Scorer:
         )
         return np.array([calibrate(each, profiles.tail_mean, profiles.tail_std) for each in fused])
 
-    def score_pairs(self, probes: Probes, others: Samples, channels: Bools) -> Floats:
-        """(R, Q) final scores in these channels, with each of `others` as a usual person."""
+    def score_pairs(self, probes: Probes, others: Samples, *channels: Bools) -> Floats:
+        """(sets of channels, R, Q) final scores, with each of `others` as a usual person."""
         rows = np.arange(len(others))
         people = People(others, np.ones_like(rows), rows)
         evidence = self.method.evidence(probes, people, self.method.prepare(people).factors)
-        fused = self.method.fuse(
-            evidence, people, np.ones_like(others.quality), probes.weights * channels
-        )
-        return (fused - self.prior.mean) / self.prior.std
+        usual = np.ones_like(others.quality)
+        fused = [self.method.fuse(evidence, people, usual, probes.weights * k) for k in channels]
+        return (np.array(fused) - self.prior.mean) / self.prior.std
 
     def score_exemplars(self, queries: Samples, fitted: Fitted) -> Floats:
         """(R, Q) final scores of each exemplar alone under its identity's profile."""

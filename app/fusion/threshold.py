@@ -33,9 +33,16 @@ class Thresholds:
     def at(self, fpir: float, people: int, leaning: Floats, infrared: bool = False) -> float:
         """`leaning` is (K,): how far a pair rests on each channel alone, from 0 to 1."""
         curves = self.infrared if infrared and self.infrared is not None else self.curves
-        curve = curves[0] + leaning @ (curves[1:] - curves[0])
-        rarity = min(float(score_at(curve, -ndtri(fpir))), FARTHEST)
-        return float((ndtri_exp(log_ndtr(rarity) / people) - NORMAL_MEAN) / NORMAL_STD)
+        return _threshold(curves[0] + leaning @ (curves[1:] - curves[0]), fpir, people)
+
+    def least(self, fpir: float, people: int) -> float:
+        """Of any leaning in visible light. Its parts add up to at most 1, so it blends curves."""
+        return min(_threshold(curve, fpir, people) for curve in self.curves)
+
+
+def _threshold(curve: Floats, fpir: float, people: int) -> float:
+    rarity = min(float(score_at(curve, -ndtri(fpir))), FARTHEST)
+    return float((ndtri_exp(log_ndtr(rarity) / people) - NORMAL_MEAN) / NORMAL_STD)
 
 
 def rarity_of(best_scores: Floats, people: ArrayLike) -> Floats:

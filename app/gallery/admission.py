@@ -68,7 +68,7 @@ class Lesson:
         for k, channel in enumerate(self.rules.channels):
             if passing[k] and channel.shows not in ("face", "gait"):
                 alone = np.arange(len(kept)) == k
-                scores = match.live.scorer.score_pairs(
+                [scores] = match.live.scorer.score_pairs(
                     match.probe, roster.samples.take(slots), alone
                 )
                 for slot in slots[

@@ -1,9 +1,11 @@
 """Warnings about enrolments that will serve badly."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 
 import numpy as np
 
+from app.fusion.method import Probes
 from app.fusion.samples import Bools, Ints, Samples
 from app.fusion.scorer import Scorer
 from app.fusion.tails import ORDINARY_SCORE
@@ -16,12 +18,25 @@ EXEMPLARS_CHECKED = 5
 EXEMPLARS_COMPARED = 32
 
 
+@dataclass(frozen=True)
+class Examined:
+    """Samples that are about to be enrolled, with each person's next to each other."""
+
+    whose: list[str]
+    odd: list[bool]
+    """Whether each is unlike its person's others."""
+    probes: Probes
+    scorer: Scorer
+    """The one that the probes hold for."""
+
+
 def on_identity(decider: Decider, identity_id: str) -> list[Caution]:
     trusted = trusted_samples(decider.roster, identity_id)
     clear = (trusted.quality[:, decider.rules.identifying] >= CLEAR).any(axis=1)
     weak = [Caution("weakly_enrolled")] if clear.sum() < 2 else []
     checked = trusted.take(slice(EXEMPLARS_CHECKED))
-    others = dict.fromkeys(lookalikes(decider, checked, [[identity_id]] * len(checked)))
+    probes, besides = decider.live.method.probe(checked), [{identity_id}] * len(checked)
+    others = dict.fromkeys(lookalikes(decider, probes, [identity_id], besides))
     return weak + [Caution("looks_like_other", other) for other in others if other]
 
 
@@ -37,31 +52,32 @@ def trusted_samples(roster: Roster, identity_id: str) -> Samples:
 
 
 def lookalikes(
-    decider: Decider, queries: Samples, besides: Sequence[Sequence[str]]
+    decider: Decider, probes: Probes, whose: Sequence[str], besides: Sequence[Set[str]]
 ) -> list[str | None]:
-    """Who each sample would be accepted as, besides the identities that are listed for it."""
-    person_of = decider.roster.person_of
-    excluded = [[person_of[id] for id in ids if id in person_of] for ids in besides]
-    return decider.matches(queries, excluded)
+    """Who each sample would be accepted as. `besides` has whom to leave out, its owner included."""
+    roster = decider.roster
+    held = (len(roster.slots[roster.person_of[id]]) for id in whose if id in roster.person_of)
+    return decider.matches(probes, besides, max(held, default=0))
 
 
 def odd_ones(
-    scorer: Scorer, rules: Rules, queries: Samples, owner: Ints, stored: Sequence[Samples]
+    scorer: Scorer, rules: Rules, probes: Probes, owner: Ints, stored: Sequence[Samples | None]
 ) -> Bools:
     """Those unlike most of their person's other samples. Two wrong ones are like each other.
 
     `owner` rises, and gives each query's person as a position in `stored`.
     """
-    probes = scorer.method.probe(queries)
     rank = np.arange(len(owner)) - np.searchsorted(owner, owner)
     compared = np.flatnonzero(rank < EXEMPLARS_COMPARED)
-    others = Samples.join(queries.take(compared), *stored)
-    whose = np.append(owner[compared], np.repeat(np.arange(len(stored)), list(map(len, stored))))
+    known = {person: own for person, own in enumerate(stored) if own}
+    if not known and not rank.any():
+        return np.zeros(len(owner), bool)
+    others = Samples.join(probes.samples.take(compared), *known.values())
+    theirs = [person for person, own in known.items() for _ in range(len(own))]
+    whose = np.append(owner[compared], theirs)
     # A face speaks for itself. Clothes change, and colleagues share them.
-    faces = scorer.score_pairs(probes, others, rules.faces)
-    scores = np.where(
-        np.isfinite(faces), faces, scorer.score_pairs(probes, others, rules.identifying)
-    )
+    faces, whole = scorer.score_pairs(probes, others, rules.faces, rules.identifying)
+    scores = np.where(np.isfinite(faces), faces, whole)
     scores[whose[:, None] != owner] = -np.inf
     scores[np.arange(len(compared)), compared] = -np.inf
     return 2 * (scores >= ORDINARY_SCORE).sum(axis=0) < np.isfinite(scores).sum(axis=0)

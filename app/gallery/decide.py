@@ -1,6 +1,6 @@
 """From sightings to decisions: the best candidate's score, its threshold, and the rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,25 +58,33 @@ class Decider:
         if not len(self.roster):
             return [Decision("empty_gallery", None, False, [], NOT_CALIBRATED) for _ in excluded]
         shortlist = None if exhaustive else max(self.live.method.shortlist, 2 * self.top_k)
-        ranked = zip(self._ranked(queries, excluded, shortlist), modalities, strict=True)
-        return [
-            self._decide(ranking, modality, sources[i] if sources else None)
-            for i, (ranking, modality) in enumerate(ranked)
-        ]
+        probes, decisions = self.live.method.probe(queries), []
+        for i, (persons, scores) in enumerate(self.live.scores(self.roster, probes, shortlist)):
+            ranking = self._ranking(probes, i, persons, scores, excluded[i])
+            decisions.append(self._decide(ranking, modalities[i], sources[i] if sources else None))
+        return decisions
 
-    def matches(self, queries: Samples, excluded: Sequence[list[int]]) -> list[str | None]:
-        """Whom `decide` would accept each as, without the rest of its work."""
-        if not len(self.roster):
-            return [None] * len(queries)
-        # Only the best counts here, so a short list will do, with room for one who is left out.
-        own = max((len(self.roster.slots[p]) for each in excluded for p in each), default=0)
-        usual = self.live.method.shortlist
-        ranked = self._ranked(queries, excluded, min(usual, usual // 4 + own))
-        matches = (self._match(ranking, "rgb") for ranking in ranked)
-        return [
-            self.roster.identity_ids[match.person] if match and self._accepts(match) else None
-            for match in matches
-        ]
+    def matches(
+        self, probes: Probes, besides: Sequence[Container[str]], own: int
+    ) -> list[str | None]:
+        """Whom `decide` would accept each as, besides the identities that are given for it.
+
+        `own` is how many places on a shortlist to leave for those.
+        """
+        found: list[str | None] = [None] * len(besides)
+        if not len(self.roster) or not besides:
+            return found
+        ids = self.roster.identity_ids
+        least = self.live.least_threshold(self.roster, probes, self.fpir)
+        # Only the best counts here, so a short list will do.
+        scored = self.live.scores(self.roster, probes, self.live.method.shortlist // 4 + own)
+        for i, (persons, scores) in enumerate(scored):
+            high = persons[scores >= least].tolist()
+            excluded = [person for person in high if ids[person] in besides[i]]
+            if len(excluded) < len(high):
+                match = self._match(self._ranking(probes, i, persons, scores, excluded), "rgb")
+                found[i] = ids[match.person] if match and self._accepts(match) else None
+        return found
 
     def _accepts(self, match: Comparison) -> bool:
         return (
@@ -88,18 +96,13 @@ class Decider:
     def _can_identify(self, probe: Probes) -> bool:
         return bool(probe.weights[0, self.rules.identifying].any())
 
-    def _ranked(
-        self, queries: Samples, excluded: Sequence[list[int]], shortlist: int | None
-    ) -> Iterator[Ranking]:
-        probes = self.live.method.probe(queries)
-        scored = self.live.scores(self.roster, probes, shortlist)
-        for i, (persons, scores) in enumerate(scored):
-            if excluded[i]:
-                scores = np.where(
-                    (np.equal.outer(excluded[i], persons)).any(axis=0), -np.inf, scores
-                )
-            order = _highest(scores, self.top_k + 1)
-            yield Ranking(probes.take(slice(i, i + 1)), persons, persons[order], scores[order])
+    def _ranking(
+        self, probes: Probes, query: int, persons: Ints, scores: Floats, excluded: list[int]
+    ) -> Ranking:
+        if excluded:
+            scores = np.where(np.equal.outer(excluded, persons).any(axis=0), -np.inf, scores)
+        order = _highest(scores, self.top_k + 1)
+        return Ranking(probes.take(slice(query, query + 1)), persons, persons[order], scores[order])
 
     def _match(self, ranking: Ranking, modality: Modality) -> Comparison | None:
         if not len(ranking.best):

@@ -2,13 +2,12 @@
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from numbers import Integral
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,13 +15,14 @@ from threadpoolctl import threadpool_limits
 from app.fusion.samples import Ints, People, Samples
 from app.gallery import cautions, status
 from app.gallery.admission import same_sighting
-from app.gallery.build import block_rows, build_epoch
+from app.gallery.build import MIN_COHORT, block_rows, build_epoch
+from app.gallery.cautions import Examined
 from app.gallery.decide import Decider, one_per_identity
 from app.gallery.epoch import Epoch, recipe
 from app.gallery.fair_lock import FairLock
 from app.gallery.index import use_gpu
 from app.gallery.intake import Columns, samples_of
-from app.gallery.live import Fit, Foreseen, Live
+from app.gallery.live import Fit, Live
 from app.gallery.rehearsal import NonMembers
 from app.gallery.roster import Roster, Snapshot
 from app.gallery.rules import Rules
@@ -43,11 +43,9 @@ from models.errors import BadValue, expect
 from models.pool import Channel
 from models.sample import Sighting
 
-T = TypeVar("T")
-
 LOAD_BATCH = 1024
-CHANGES_A_TURN, SEARCHES_A_TURN = 32, 16
-"""Exemplars refitted, and samples searched for, in the few milliseconds that a search may wait."""
+CHANGES_A_TURN, NEWCOMERS_A_TURN, SEARCHES_A_TURN = 32, 128, 32
+"""Exemplars refitted, added and searched for in the few milliseconds that a search may wait."""
 CATCH_UP_ROUNDS = 16
 HELPERS = 2
 """Fit blocks as quickly as one thread can put them in the indexes."""
@@ -106,17 +104,25 @@ class Gallery:
 
     def apply(self, added: Sequence[Exemplar] = (), removed: Iterable[str] = ()) -> None:
         """Change the gallery, and refit those whom it touches. A known exemplar id is replaced."""
-        self._apply(added, [removed] if isinstance(removed, str) else removed)
+        if added:
+            self._live.scorer.warm_up()
+        with self._lock:
+            live = self._live
+            touched, gone = self._roster.change(
+                added, [removed] if isinstance(removed, str) else removed
+            )
+            self._update(live, touched)
+        if len(gone) and np.isin(gone, live.epoch.cohort).any():
+            self._renew_cohort(live, touched)
 
     def apply_in_turns(self, added: Sequence[Exemplar], removed: Iterable[str]) -> None:
         """`apply`, but searches go on during a large change, and a refusal leaves it part done."""
         if len(added) > CHANGES_A_TURN:
-            for block in _whole_people(added, block_rows(self._live.method.cohort)):
-                foreseen = self._foresee(block)
-                for turn in _whole_people(block, CHANGES_A_TURN):
-                    self._apply(turn, (), foreseen)
+            for block in _whole_people(added, NEWCOMERS_A_TURN):
+                for turn in _whole_people(self._welcome(block), CHANGES_A_TURN):
+                    self.apply(turn)
             added = ()
-        self._apply(added, removed)
+        self.apply(added, removed)
 
     def set_non_members(self, sightings: Sequence[Sighting]) -> None:
         """People known not to be enrolled. They shape the threshold from the next epoch on."""
@@ -134,6 +140,10 @@ class Gallery:
         """Whether any change makes the epoch `URGENT`."""
         with self._lock:
             return status.is_small(self._roster, self._live)
+
+    def has_ample_cohort(self) -> bool:
+        """Whether the epoch rests on as many exemplars as that of the largest gallery does."""
+        return len(self._live.epoch.cohort) >= MIN_COHORT
 
     def build_epoch(self) -> Epoch:
         """Slow. Searches and changes go on meanwhile."""
@@ -228,52 +238,60 @@ class Gallery:
         self, identity_id: str, sightings: Sequence[Sighting]
     ) -> list[list[Caution]]:
         """The same for each of several samples, which are also compared with each other."""
-        samples = {identity_id: sightings}
-        [others], [odd] = self.lookalikes(samples).values(), self.odd_ones(samples).values()
-        return list(map(cautions.on_sample, others, odd))
+        return self.cautions_on(self.examine({identity_id: sightings}))
 
-    def lookalikes(
-        self, samples: Mapping[str, Sequence[Sighting]], newcomers: Sequence[str] = ()
-    ) -> dict[str, list[str | None]]:
-        """By identity: who else each of these samples would be accepted as.
-
-        `newcomers` are among those identities. Each counts as enrolled only for the ones after it.
-        """
-        besides, waiting = [], list(newcomers)
-        for id, own in samples.items():
-            waiting = [other for other in waiting if other != id]
-            besides += [[id, *waiting]] * len(own)
-        queries, found = self._flattened(samples), []
-        for start in range(0, len(queries), SEARCHES_A_TURN):
-            turn = slice(start, start + SEARCHES_A_TURN)
-            with self._lock:
-                found += cautions.lookalikes(self._decider(), queries.take(turn), besides[turn])
-        return _regrouped(found, samples)
-
-    def odd_ones(self, samples: Mapping[str, Sequence[Sighting]]) -> dict[str, list[bool]]:
-        """By identity: whether each of these samples is unlike that person's others."""
+    def examine(self, samples: Mapping[str, Sequence[Sighting]]) -> Examined:
+        """The first half of the cautions on several people's samples, before they are enrolled."""
+        queries = samples_of(self._roster.channels, [*chain.from_iterable(samples.values())])
         with self._lock:
-            scorer = self._fitted().scorer
-            stored = [cautions.trusted_samples(self._roster, id) for id in samples]
+            roster, scorer = self._roster, self._fitted().scorer
+            stored = [
+                cautions.trusted_samples(roster, id) if id in roster.person_of else None
+                for id in samples
+            ]
+        probes = scorer.method.probe(queries)
         owner = np.repeat(np.arange(len(samples)), list(map(len, samples.values())))
-        odd = cautions.odd_ones(scorer, self._rules, self._flattened(samples), owner, stored)
-        return _regrouped(odd.tolist(), samples)
+        odd = cautions.odd_ones(scorer, self._rules, probes, owner, stored)
+        whose = [id for id, own in samples.items() for _ in own]
+        return Examined(whose, odd.tolist(), probes, scorer)
+
+    def cautions_on(
+        self, examined: Examined, newcomers: Set[str] = frozenset()
+    ) -> list[list[Caution]]:
+        """For each sample. Of the `newcomers`, each counts as enrolled only for those after it."""
+        besides, later = {}, set(newcomers)
+        for id in dict.fromkeys(examined.whose):
+            later.discard(id)
+            besides[id] = {id, *later}
+        alike: list[str | None] = []
+        for start in range(0, len(examined.whose), SEARCHES_A_TURN):
+            turn = slice(start, start + SEARCHES_A_TURN)
+            probes, whose = examined.probes.take(turn), examined.whose[turn]
+            with self._lock:
+                decider = self._decider()
+                if decider.live.scorer is not examined.scorer:
+                    probes = decider.live.method.probe(probes.samples)
+                alike += cautions.lookalikes(decider, probes, whose, [besides[id] for id in whose])
+        return list(map(cautions.on_sample, alike, examined.odd))
 
     def identity_cautions(self, identity_id: str) -> list[Caution]:
         with self._lock:
             return cautions.on_identity(self._decider(), identity_id)
 
-    def _apply(
-        self, added: Sequence[Exemplar], removed: Iterable[str], foreseen: Foreseen | None = None
-    ) -> None:
-        if added:
-            self._live.scorer.warm_up()
+    def _welcome(self, added: Sequence[Exemplar]) -> Sequence[Exemplar]:
+        """Add the newcomers, who can be fitted outside the lock. Gives what is left to add."""
+        roster, live = self._roster, self._live
+        scorer, new = live.scorer, {each.id: each for each in added if roster.is_new(each)}
+        columns, apart = Columns.of(new.values()), Roster(self.channels, self.policy.max_admitted)
+        apart.change_columns(columns)
+        fit = live.fit(apart.snapshot(apart.everyone()))
         with self._lock:
-            live = self._live
-            touched, gone = self._roster.change(added, removed)
-            self._update(live, touched, foreseen)
-        if len(gone) and np.isin(gone, live.epoch.cohort).any():
-            self._renew_cohort(live, touched)
+            if self._live.scorer is not scorer or not all(map(roster.is_new, new.values())):
+                return added
+            roster.change_columns(columns)
+            persons = np.array([roster.person_of[id] for id in apart.person_of], np.int64)
+            live.update(persons, roster.snapshot(persons), fit)
+        return [each for each in added if each.id not in new]
 
     def _renew_cohort(self, live: Live, touched: Ints) -> None:
         """Removed exemplars must not linger in it. Searches go on during the slow part."""
@@ -289,14 +307,6 @@ class Gallery:
                     live.scorer = scorer
                     self._update(live, touched)
                     return
-
-    def _foresee(self, added: Sequence[Exemplar]) -> Foreseen | None:
-        apart = Roster(self.channels, self.policy.max_admitted)
-        apart.change([each for each in added if each.identity_id not in self._roster.person_of], ())
-        return self._live.foresee(apart.snapshot(apart.everyone())) if len(apart) else None
-
-    def _flattened(self, samples: Mapping[str, Sequence[Sighting]]) -> Samples:
-        return samples_of(self._roster.channels, [*chain.from_iterable(samples.values())])
 
     def _take_in(self, live: Live, persons: Ints) -> None:
         """Bring an epoch that is not yet live up to date with these people, a block at a time."""
@@ -336,10 +346,10 @@ class Gallery:
         now = self._roster.versions
         return np.flatnonzero(now != np.pad(versions, (0, len(now) - len(versions))))
 
-    def _update(self, live: Live, persons: Ints, foreseen: Foreseen | None = None) -> None:
+    def _update(self, live: Live, persons: Ints) -> None:
         for block in self._roster.blocks(persons):
             snapshot = self._roster.snapshot(block)
-            live.update(block, snapshot, live.fit(snapshot, foreseen))
+            live.update(block, snapshot, live.fit(snapshot))
 
     def _denied(self, queries: Samples) -> list[list[int]]:
         """For each query, the persons whom an operator has said that this sighting is not."""
@@ -365,11 +375,6 @@ def _whole_people(exemplars: Sequence[Exemplar], size: int) -> list[list[Exempla
             groups.append([])
         groups[-1] += own
     return groups
-
-
-def _regrouped(values: Iterable[T], like: Mapping[str, Sized]) -> dict[str, list[T]]:
-    remaining = iter(values)
-    return {id: list(islice(remaining, len(own))) for id, own in like.items()}
 
 
 def _as_denied(decision: Decision) -> Decision:

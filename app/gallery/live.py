@@ -16,6 +16,8 @@ from models.pool import FLOOR_GALLERY
 
 EXHAUSTIVE_ROWS = 5000
 """Up to here, scoring everyone is as quick as searching an index and rescoring."""
+INDEXED_ROWS = 1000
+"""From here indexes are kept, for a gallery that outgrows that before its next epoch."""
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,6 @@ class Fit:
     indexed: Indexed
 
 
-@dataclass(frozen=True)
-class Foreseen:
-    """Newcomers' profiles, laid out as in an epoch. They hold for this scorer alone."""
-
-    keys: Ints
-    digests: Ints
-    profiles: Profiles
-    scorer: Scorer
-
-
 class Live:
     def __init__(self, epoch: Epoch, cohort: People, rows: int, gpu: bool) -> None:
         self.epoch = epoch
@@ -48,7 +40,7 @@ class Live:
         self._everyone: tuple[Ints, Fitted] | None = None
         self._indexes: dict[int, ChannelIndex] = {}
         self.scorer = self.scorer_for(cohort)
-        if rows > EXHAUSTIVE_ROWS and len(cohort):
+        if rows > INDEXED_ROWS and len(cohort):
             for k, training in enumerate(self.method.index(cohort).entries):
                 if self.method.statistics.used[k] and len(training.owners):
                     self._indexes[k] = ChannelIndex(new_store(training.vectors, gpu))
@@ -81,28 +73,25 @@ class Live:
         leaning = np.clip((share - usual) / np.maximum(1 - usual, 1e-6), 0, 1)
         return self.epoch.thresholds.at(fpir, max(people, FLOOR_GALLERY), leaning, infrared)
 
+    def least_threshold(self, roster: Roster, probes: Probes, fpir: float) -> float:
+        """No threshold for any of these queries is lower, in visible light."""
+        people = min(len(roster.person_of), int(((probes.weights > 0) @ roster.holders).min()))
+        return self.epoch.thresholds.least(fpir, max(people, FLOOR_GALLERY))
+
     def usual_threshold(self, roster: Roster, fpir: float) -> float:
         """For a query and a person who have every channel that is in use."""
         in_use = self.in_use(roster)
         return self.threshold(roster, in_use, self.scorer.usual_weights * in_use, fpir)
 
-    def foresee(self, snapshot: Snapshot) -> Foreseen:
-        """Fit people who are not in the gallery yet. It changes nothing, and so needs no lock."""
-        scorer, order = self.scorer, np.argsort(snapshot.people.keys)
-        profiles = _profiles(scorer, snapshot.people).take(order)
-        return Foreseen(snapshot.people.keys[order], snapshot.digests[order], profiles, scorer)
-
-    def fit(self, snapshot: Snapshot, foreseen: Foreseen | None = None) -> Fit | None:
-        """The slow half of `update`. It needs no lock either."""
+    def fit(self, snapshot: Snapshot) -> Fit | None:
+        """The slow half of `update`. It changes nothing, and so needs no lock."""
         people, scorer = snapshot.people, self.scorer
         if not len(people):
             return None
         profiles = Profiles.empty(*people.held.shape)
-        ready = known = _look_up(self.epoch, snapshot, profiles)
-        if foreseen and foreseen.scorer is scorer:
-            ready = known | _look_up(foreseen, snapshot, profiles)
-        if not ready.all():
-            profiles.put(np.flatnonzero(~ready), _profiles(scorer, people.take(~ready)))
+        known = _look_up(self.epoch, snapshot, profiles)
+        if not known.all():
+            profiles.put(np.flatnonzero(~known), _profiles(scorer, people.take(~known)))
         return Fit(known, profiles, scorer.method.index(people))
 
     def update(self, persons: Ints, snapshot: Snapshot, fit: Fit | None) -> None:
@@ -136,7 +125,7 @@ class Live:
         """
         if not len(probes.weights):
             return []
-        if shortlist is None or not self._indexes:
+        if shortlist is None or len(roster) <= EXHAUSTIVE_ROWS or not self._indexes:
             if self._everyone is None:
                 everyone = roster.everyone()
                 self._everyone = everyone, self.fitted(roster, everyone)
@@ -179,12 +168,12 @@ def _profiles(scorer: Scorer, people: People) -> Profiles:
     return scorer.profile(people, prepared.factors, *scorer.method.weigh(people, prepared))
 
 
-def _look_up(table: Epoch | Foreseen, snapshot: Snapshot, profiles: Profiles) -> Bools:
-    """Fill in the profiles of those whom the table has as they are now. Gives who they are."""
+def _look_up(epoch: Epoch, snapshot: Snapshot, profiles: Profiles) -> Bools:
+    """Fill in the profiles of those whom the epoch has as they are now. Gives who they are."""
     keys = snapshot.people.keys
-    if not len(table.keys):
+    if not len(epoch.keys):
         return np.zeros(len(keys), bool)
-    position = np.minimum(np.searchsorted(table.keys, keys), len(table.keys) - 1)
-    found = (table.keys[position] == keys) & (table.digests[position] == snapshot.digests)
-    profiles.put(np.flatnonzero(found), table.profiles.take(position[found]))
+    position = np.minimum(np.searchsorted(epoch.keys, keys), len(epoch.keys) - 1)
+    found = (epoch.keys[position] == keys) & (epoch.digests[position] == snapshot.digests)
+    profiles.put(np.flatnonzero(found), epoch.profiles.take(position[found]))
     return found

@@ -93,6 +93,10 @@ class Roster:
     def everyone(self) -> Ints:
         return np.fromiter(self.person_of.values(), np.int64)
 
+    def is_new(self, exemplar: Exemplar) -> bool:
+        """Whether both it and its person are."""
+        return exemplar.identity_id not in self.person_of and exemplar.id not in self._slot_of
+
     def change(self, added: Sequence[Exemplar], removed: Iterable[str]) -> tuple[Ints, Ints]:
         """Remove, add or replace, and evict. Gives the persons touched and the marks now gone."""
         return self.change_columns(Columns.of(added), removed)

@@ -1,15 +1,15 @@
 """Enrolling people: a pack's many to a request, and anyone else alone."""
 
+import base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from http import HTTPStatus
 from typing import Any
-
-from pydantic_core import to_json
 
 from app.connection import Client
 from app.importing.entries import Enrollee
 from app.importing.sending import BATCH_ROWS, Outcome, embeddings, outcome_of, send
 from models.errors import BadInput, DprimeError
+from models.sample import Vector
 
 BATCH_PEOPLE = 64
 
@@ -56,10 +56,11 @@ class Enroller:
         if len(group) < 2 or not self._takes_batches:
             return [None] * len(group)
         try:
-            people = [_fields(p) | {"samples": list(map(embeddings, p.entries))} for p in group]
-            # The standard library takes ten times as long over the numbers.
-            body, kind = to_json({"people": people}), {"Content-Type": "application/json"}
-            reply = self._client.request("POST", "/enroll/batch", content=body, headers=kind)
+            people = [
+                _fields(person) | {"samples": [embeddings(e, _base64) for e in person.entries]}
+                for person in group
+            ]
+            reply = self._client.request("POST", "/enroll/batch", json={"people": people})
         except BadInput:  # Too large together, or one of them spoils the request.
             half = len(group) // 2
             return self._together(group[:half]) + self._together(group[half:])
@@ -69,6 +70,11 @@ class Enroller:
             self._takes_batches = False  # an older service
             return [None] * len(group)
         return reply["responses"]
+
+
+def _base64(vector: Vector) -> str:
+    """Any service that takes batches takes this too. Writing numbers out costs far more."""
+    return base64.b64encode(vector.astype("<f4").tobytes()).decode()
 
 
 def _fields(person: Enrollee) -> dict[str, Any]:

@@ -2,14 +2,17 @@
 
 import json
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from app.connection import Client
 from app.importing.entries import Entry, Remark
 from models.errors import BadInput, TooLarge
+from models.sample import Vector
 
 BATCH_FILES, BATCH_ROWS = 32, 256
 BATCH_BYTES = 16 * 2**20
@@ -145,13 +148,15 @@ def _body(fields: dict[str, Any], batch: list[Entry]) -> dict[str, Any]:
     return {"data": form, "files": file_parts(batch)}
 
 
-def embeddings(entry: Entry) -> dict[str, Any]:
+def embeddings(
+    entry: Entry, written: Callable[[Vector], object] = np.ndarray.tolist
+) -> dict[str, Any]:
     assert entry.row is not None
     pack, row = entry.row
     sighting = pack.sighting(row)
     if not sighting.vectors:
         raise BadInput("no_vectors", "Every channel of this row is missing.")
-    embeddings = {name: vector.tolist() for name, vector in sighting.vectors.items()}
+    embeddings = {name: written(vector) for name, vector in sighting.vectors.items()}
     sample = {"embeddings": embeddings, "quality": sighting.quality, "modality": sighting.modality}
     return sample | entry.options
 

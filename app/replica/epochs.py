@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from app.gallery.status import DRIFT
+from app.gallery.status import SETTLE_SECONDS
 from app.gallery.types import Staleness
 from app.metrics import Metrics
 from app.replica.async_database import AsyncDatabase
@@ -17,8 +17,8 @@ from models.errors import Unavailable
 
 LEASE_SECONDS = 15.0
 """How long other replicas wait for a builder that has died."""
-OUTGROWN = 3
-"""A gallery of this many times its epoch's size gets a new one, however fast it grows."""
+INFLUX_PEOPLE, INFLUX_SECONDS = 50, 2.0
+"""At this pace, a gallery of any size has drifted again by the time that its epoch is built."""
 
 
 class EpochBuilder:
@@ -50,9 +50,12 @@ class EpochBuilder:
 
     async def maintain(self) -> None:
         """Rebuild a drifted or missing epoch, if no other replica is doing so."""
-        if not self._is_due() or self._building.locked() or not await self._take_lease():
+        if not self._is_due():
             return
-        started, people = time.monotonic(), len(self._mirror.labels)
+        await self._let_influx_pass()
+        if self._building.locked() or not await self._take_lease():
+            return
+        started = time.monotonic()
         renewal = asyncio.create_task(self._keep_lease())
         try:
             async with self._building:
@@ -62,20 +65,20 @@ class EpochBuilder:
         finally:
             renewal.cancel()
         await self._database.begin(epochs.release_lease, self._holder)
-        await self._rest(time.monotonic() - started, people)
+        # A gallery that never stops changing must not keep a core busy all the time.
+        await asyncio.sleep(time.monotonic() - started)
 
     def close(self) -> None:
         self._thread.close()
 
-    async def _rest(self, seconds: float, built_for: int) -> None:
-        """A gallery that never stops changing must not keep a core busy all the time.
-
-        It rests again while people pour in, since the next epoch would be stale when it was done.
-        """
-        while True:
+    async def _let_influx_pass(self) -> None:
+        """An epoch that rests on too few exemplars is replaced all the same."""
+        for _ in range(round(SETTLE_SECONDS / INFLUX_SECONDS)):
+            if not self._mirror.gallery.has_ample_cohort():
+                return
             before = len(self._mirror.labels)
-            await asyncio.sleep(seconds)
-            if not (1 + DRIFT) * before < len(self._mirror.labels) < OUTGROWN * built_for:
+            await asyncio.sleep(INFLUX_SECONDS)
+            if len(self._mirror.labels) < before + INFLUX_PEOPLE:
                 return
 
     def _is_due(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from app.gallery.cautions import on_sample
+from app.gallery.types import Caution
 from app.replica.async_database import AsyncDatabase
 from app.replica.mirror import Mirror
 from app.replica.pool_check import require_pool
@@ -90,8 +90,7 @@ class Enrolment:
             is_small = await asyncio.to_thread(self.mirror.gallery.is_small)
             places = _next_group(waiting, 1 if is_small else GROUP_PEOPLE)
             group = [waiting.pop(place) for place in places]
-            async with self._group_turn:
-                replies.update(zip(places, await self._enrol_group(key_id, group), strict=True))
+            replies.update(zip(places, await self._enrol_group(key_id, group), strict=True))
         return [replies[place] for place in range(len(applicants))]
 
     async def _read(self, applicant: Applicant) -> _Read:
@@ -107,16 +106,20 @@ class Enrolment:
         return [next(replies) if isinstance(case, _Case) else case for case in judged]
 
     async def _enrol_cases(self, key_id: str, cases: list[_Case]) -> list[Enrolled]:
-        odd = await asyncio.to_thread(self.mirror.gallery.odd_ones, _samples(cases))
+        gallery = self.mirror.gallery
+        samples = {case.id: list(case.usable.values()) for case in cases}
+        examined = await asyncio.to_thread(gallery.examine, samples)
         if len(cases) == 1:
-            alike = await asyncio.to_thread(self.mirror.gallery.lookalikes, _samples(cases))
+            found = await asyncio.to_thread(gallery.cautions_on, examined)
             await self.writer.change(self._store, key_id, cases)
         else:
             # They can be compared with each other only once they are in the gallery.
-            await self.writer.change(self._store, key_id, cases)
-            gallery, new = self.mirror.gallery, [case.id for case in cases if case.created]
-            alike = await asyncio.to_thread(gallery.lookalikes, _samples(cases), new)
-        return list(map(self._reply, cases, alike.values(), odd.values()))
+            async with self._group_turn:
+                await self.writer.change(self._store, key_id, cases)
+            new = {case.id for case in cases if case.created}
+            found = await asyncio.to_thread(self.mirror.gallery.cautions_on, examined, new)
+        each = iter(found)
+        return [self._reply(case, list(islice(each, len(case.usable)))) for case in cases]
 
     def _store(self, write: Write, key_id: str, cases: Sequence[_Case]) -> None:
         require_pool(write.connection, self.mirror.pool)
@@ -133,8 +136,7 @@ class Enrolment:
                     pictures.add_source(write, exemplar.id, sample)
         events.record(write, *(_event(key_id, case) for case in cases))
 
-    def _reply(self, case: _Case, alike: list[str | None], odd: list[bool]) -> Enrolled:
-        found = map(on_sample, alike, odd)
+    def _reply(self, case: _Case, found: list[list[Caution]]) -> Enrolled:
         warnings = [
             SampleCaution(index=index, **vars(remarks.describe(caution, self.mirror.labels)))
             for (index, sighting), among_others in zip(case.usable.items(), found, strict=True)
@@ -189,10 +191,6 @@ def _next_group(waiting: Mapping[int, _Read], most: int) -> list[int]:
             break
         places[applicant.identity] = place
     return list(places.values())
-
-
-def _samples(cases: Sequence[_Case]) -> dict[str, list[Sighting]]:
-    return {case.id: list(case.usable.values()) for case in cases}
 
 
 def _one_person(found: list[Sighting] | BadInput) -> Sighting | BadInput:
