@@ -87,7 +87,7 @@ class Service:
         self.identification = Identification(
             ready, reader, mirror, searcher, self.looks, enrichment, buffer, metrics
         )
-        self.enrolment = Enrolment(ready, reader, database, mirror, writer, settings)
+        self.enrolment = Enrolment(ready, reader, database, mirror, searcher, writer, settings)
         self.calibrator = Calibrator(
             ready, reader, database, mirror, searcher, writer, epochs, settings.max_non_members
         )

@@ -1,8 +1,10 @@
 """Searches, batched when they have to wait anyway. An idle service adds no delay."""
 
 import asyncio
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -47,6 +49,8 @@ class Searcher:
         self._thread = Threads("search")
         self._busy = False
         self._waiting: deque[_Job] = deque()
+        self._seconds = 0.0
+        """That all searches so far have taken."""
 
     @property
     def pending(self) -> int:
@@ -75,6 +79,13 @@ class Searcher:
             decisions += await self.identify(sightings[start : start + TURN], top_k=1)
         return decisions
 
+    @asynccontextmanager
+    async def giving_way(self) -> AsyncIterator[None]:
+        """For a step of bulk work. It then rests for as long as searches took beside it."""
+        before = self._seconds
+        yield
+        await asyncio.sleep(self._seconds - before)
+
     def close(self) -> None:
         self._thread.close()
 
@@ -94,10 +105,13 @@ class Searcher:
         )
         search = self._thread.run(identify, sightings, first.top_k, first.same_frame)
         self._busy = True
-        search.add_done_callback(partial(self._answer, jobs))
+        search.add_done_callback(partial(self._answer, jobs, time.perf_counter()))
 
-    def _answer(self, jobs: list[_Job], search: "asyncio.Future[list[Decision]]") -> None:
+    def _answer(
+        self, jobs: list[_Job], began: float, search: "asyncio.Future[list[Decision]]"
+    ) -> None:
         self._busy = False
+        self._seconds += time.perf_counter() - began
         start = 0
         for job in jobs:
             end = start + len(job.sightings)

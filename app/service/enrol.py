@@ -11,6 +11,7 @@ from app.replica.async_database import AsyncDatabase
 from app.replica.mirror import Mirror
 from app.replica.pool_check import require_pool
 from app.replica.readiness import Readiness
+from app.replica.searcher import Searcher
 from app.replica.writer import Writer
 from app.service import remarks
 from app.service.submissions import SampleReader, Submission
@@ -58,6 +59,7 @@ class Enrolment:
     reader: SampleReader
     database: AsyncDatabase
     mirror: Mirror
+    searcher: Searcher
     writer: Writer
     settings: Settings
     _group_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -114,8 +116,10 @@ class Enrolment:
             await self.writer.change(self._store, key_id, cases)
         else:
             # They can be compared with each other only once they are in the gallery.
-            async with self._group_turn:
+            async with self._group_turn, self.searcher.giving_way():
                 await self.writer.change(self._store, key_id, cases)
+            # Only now are the ids of new people settled.
+            examined = replace(examined, whose=[case.id for case in cases for _ in case.usable])
             new = {case.id for case in cases if case.created}
             found = await asyncio.to_thread(self.mirror.gallery.cautions_on, examined, new)
         each = iter(found)

@@ -12,11 +12,12 @@ from app.fusion.whitening import Whitening
 from app.gallery import decide, live
 from app.gallery.fair_lock import FairLock
 from app.gallery.gallery import Gallery
+from app.gallery.index import ChannelIndex
 from app.gallery.intake import Columns, samples_of
 from app.store.vectors import pack, unpack_many
 from models.pool import Channel
 from models.sample import unit
-from tests.gallery.world import World, scores
+from tests.gallery.world import World, scores, who
 
 
 def mixed(world, people, first=0):
@@ -83,11 +84,45 @@ def test_a_change_in_turns_ends_as_one_at_once_does():
 @pytest.mark.parametrize("method", ["default", "paper"])
 def test_a_batch_of_shortlists_scores_as_everyone_does(method, monkeypatch):
     monkeypatch.setattr(live, "EXHAUSTIVE_ROWS", 10)
+    monkeypatch.setattr(live, "INDEXED_ROWS", 10)
     world = World()
     gallery = world.gallery(mixed(world, 30), method=method)
     queries = [world.see(1), world.see(2, only=["body"]), world.see(4, quality={"face": 0.4})]
     queries += [world.see(5, quality={"face": 0.01, "body": 0.5}), world.see(99)]
     assert_same(gallery.identify(queries, 30), gallery.identify(queries, 30, exhaustive=True))
+
+
+def test_a_gallery_that_outgrows_scoring_everyone_has_indexes_before_its_next_epoch(monkeypatch):
+    monkeypatch.setattr(live, "EXHAUSTIVE_ROWS", 200)
+    monkeypatch.setattr(live, "INDEXED_ROWS", 50)
+    world, searches, search = World(), [], ChannelIndex.search
+    monkeypatch.setattr(ChannelIndex, "search", lambda *a: searches.append(a) or search(*a))
+    gallery = world.gallery(world.exemplars(30))
+    assert who(gallery.identify([world.see(3)])[0]) == 3 and not searches
+    gallery.apply_in_turns([world.exemplar(p) for p in range(30, 130) for _ in range(2)], ())
+    assert [who(each) for each in gallery.identify([world.see(3), world.see(129)])] == [3, 129]
+    assert searches
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_sample_looks_like_whomever_it_would_be_accepted_as(method):
+    world = World(noise=0.8)
+    gallery = world.gallery(mixed(world, 60), method=method)
+    ways = ({}, {"only": ["body"]}, {"only": ["face"]}, {"quality": {"face": 0.5}})
+    samples = {f"new-{p}": [world.see(p % 80, **ways[p % 4])] for p in range(240)}
+    warned = [
+        found[0].other_identity_id if found else None
+        for found in gallery.cautions_on(gallery.examine(samples))
+    ]
+    decisions = gallery.identify([sample for [sample] in samples.values()])
+    assert warned == [d.candidates[0].identity_id if d.accepted else None for d in decisions]
+    assert 40 < warned.count(None) < 200
+
+
+@pytest.mark.parametrize("identity", ["p1", "new"])
+def test_no_samples_get_no_cautions(identity):
+    world = World()
+    assert world.gallery(world.exemplars(30)).cautions_together(identity, []) == []
 
 
 def test_only_the_best_candidate_gets_a_closer_look(monkeypatch):

@@ -1,9 +1,14 @@
 import asyncio
+import base64
+from contextlib import closing
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from app.replica import epochs
+from app.gallery.status import SETTLE_SECONDS
+from app.metrics import Metrics
+from app.replica import epochs, searcher
 from app.store import log
 from tests.service.site import Site, ok, refused
 
@@ -100,17 +105,77 @@ def test_a_batch_has_a_limit(site, crowd):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "rests"), [([101], 1), ([150, 200, 201], 3), ([150, 250, 350, 450], 3)]
+    ("sizes", "ample", "waits"),
+    [
+        ([101], True, 1),
+        ([150, 200, 201], True, 3),
+        ([150, 200, 201], False, 0),
+        (range(200, 10**6, 100), True, SETTLE_SECONDS / epochs.INFLUX_SECONDS),
+    ],
 )
-def test_the_next_epoch_waits_for_an_influx_to_end_or_to_triple_the_gallery(
-    sizes, rests, monkeypatch
-):
-    mirror, slept = SimpleNamespace(labels=range(100)), []
+def test_the_next_epoch_waits_a_while_for_an_influx_to_end(sizes, ample, waits, monkeypatch):
+    gallery, slept = SimpleNamespace(has_ample_cohort=lambda: ample), []
+    mirror = SimpleNamespace(labels=range(100), gallery=gallery)
 
     async def sleep(seconds):
         mirror.labels = range(sizes[len(slept)])
         slept.append(seconds)
 
     monkeypatch.setattr(epochs, "asyncio", SimpleNamespace(sleep=sleep, Lock=asyncio.Lock))
-    asyncio.run(epochs.EpochBuilder(mirror, None, None, None)._rest(2.0, built_for=100))
-    assert slept == [2.0] * rests
+    asyncio.run(epochs.EpochBuilder(mirror, None, None, None)._let_influx_pass())
+    assert len(slept) == waits
+
+
+@pytest.mark.parametrize("searches", [0, 3])
+def test_bulk_work_rests_for_as_long_as_searches_took_beside_it(searches, monkeypatch):
+    clock, slept = [0], []
+
+    def identify(sightings, *args, **options):
+        clock[0] += 2
+        return sightings
+
+    async def sleep(seconds):
+        slept.append(seconds)
+
+    async def work():
+        mirror = SimpleNamespace(gallery=SimpleNamespace(identify=identify))
+        with closing(searcher.Searcher(mirror, Metrics())) as searching:
+            await searching.identify(["earlier"], 1)
+            async with searching.giving_way():
+                for _ in range(searches):
+                    await searching.identify(["meanwhile"], 1)
+
+    monkeypatch.setattr(searcher, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    asyncio.run(work())
+    assert slept == [2 * searches]
+
+
+def in_base64(numbers):
+    return base64.b64encode(np.asarray(numbers, "<f4").tobytes()).decode()
+
+
+def test_a_vector_in_base64_is_the_same_sample_as_its_numbers(large_site, crowd):
+    listed = {k: np.float32(v).tolist() for k, v in crowd.sample(200)["embeddings"].items()}
+    packed = {"embeddings": {name: in_base64(vector) for name, vector in listed.items()}}
+    [reply] = batch(large_site, person("ann", packed, {"embeddings": listed}))
+    assert remarks(reply) == ("ann", True, 1, [], [(1, "duplicate")])
+    assert large_site.identify(packed)["identity"] == "ann"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "code"),
+    [
+        (lambda good: "not base64!", "invalid_request"),
+        (lambda good: "ü" + in_base64(good), "invalid_request"),
+        (lambda good: in_base64(good)[:8], "invalid_request"),
+        (lambda good: "", "wrong_dimension"),
+        (lambda good: in_base64(good[1:]), "wrong_dimension"),
+        (lambda good: in_base64([np.inf, *good[1:]]), "non_finite_vector"),
+        (lambda good: in_base64([np.nan, *good[1:]]), "non_finite_vector"),
+    ],
+)
+def test_a_spoilt_vector_in_base64_is_refused(site, crowd, spoil, code):
+    face = spoil(crowd.sample(200)["embeddings"]["face"])
+    [reply] = batch(site, person("ann", {"embeddings": {"face": face}}))
+    assert reply["error"]["code"] == code
