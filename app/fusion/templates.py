@@ -53,7 +53,7 @@ class Templates:
         rank = np.arange(len(people.owner)) - people.starts[people.owner]
         starts = np.flatnonzero(rank % ROWS_PER_ENTRY == 0)
         runs = People(people.samples, np.diff(starts, append=len(rank)), people.owner[starts])
-        sums = self._sums(runs)
+        sums = self._totals if len(runs) == len(people) else self._sums(runs)
         averages, factor = normalise(view.finish(sums))
         cosines = view.products(self._rows, sums.take(runs.owner)) * self.scale * factor[runs.owner]
         apart = (self._weight * self.scale > 0) & (cosines < RESEMBLES)
