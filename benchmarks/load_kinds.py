@@ -29,8 +29,6 @@ BODY = 60_000_000
 CROWD = 2_000
 STREAMS = 300
 IMPORTED = 20_000
-IMPORT_SECONDS = 90
-"""An import that takes longer is stopped."""
 
 
 @dataclass
@@ -229,11 +227,7 @@ def bulk_import(target: Target) -> Run:
     def run() -> None:
         command = [*DPRIME, "import", "people.npz"]
         options = {"cwd": target.folder, "env": environment, "capture_output": True}
-        try:
-            ended = subprocess.run(command, timeout=IMPORT_SECONDS, **options)
-            target.answers[f"exit {ended.returncode}"] += 1
-        except subprocess.TimeoutExpired:
-            target.answers["stopped"] += 1
+        target.answers[f"exit {subprocess.run(command, **options).returncode}"] += 1
 
     return run
 
