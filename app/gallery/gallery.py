@@ -86,13 +86,15 @@ class Gallery:
         """`load`, without the cost of an object for each exemplar."""
         expect(isinstance(count, Integral) and count >= 0, "count", "a whole number", count)
         roster = Roster(self.channels, self.policy.max_admitted, 2 * count)
-        # The helper runs no Python, which would trade the interpreter with the reader at each row.
+        # One block is copied in while the next is read.
         with ThreadPoolExecutor(1) as helper:
-            claiming = helper.submit(roster.claim_memory, 0)
+            copying = None
             for block in blocks:
-                claiming.result()
-                roster.change_columns(block)
-                claiming = helper.submit(roster.claim_memory, len(block.ids))
+                if copying:
+                    copying.result()
+                copying = helper.submit(roster.change_columns, block)
+        if copying:
+            copying.result()
         with self._lock:
             if len(self._roster):
                 raise BadValue("not_empty", "load() needs an empty gallery; use apply() here.")

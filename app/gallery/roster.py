@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
 from itertools import chain
-from mmap import PAGESIZE
 from typing import Any, TypeVar
 
 import numpy as np
@@ -133,12 +132,6 @@ class Roster:
                 del self.person_of[self.identity_ids[person]]
                 self._free_persons.append(person)
         return touched, np.setdiff1d(gone, self.marks[new])
-
-    def claim_memory(self, rows: int) -> None:
-        """For the next new slots. The first write to a page takes longer than filling it does."""
-        start = len(self.exemplar_ids)
-        for matrix in self.samples.vectors:
-            matrix[start : start + rows].reshape(-1)[:: PAGESIZE // matrix.itemsize] = 0
 
     def snapshot(self, persons: Ints) -> Snapshot:
         """Those of `persons` who have exemplars."""
