@@ -30,6 +30,7 @@ from app.service.events import Events
 from app.service.export import Exporter
 from app.service.identify import Identification
 from app.service.keys import Keys
+from app.service.learnt import Learnt
 from app.service.looks import Looks
 from app.service.monitoring import Monitoring
 from app.service.people import People
@@ -97,6 +98,7 @@ class Service:
         self.browser = Browser(database, mirror)
         self.exporter = Exporter(database, mirror, writer)
         self.verdicts = Verdicts(writer, metrics, settings)
+        self.learnt = Learnt(database, writer)
         self.events = Events(database, buffer)
         self.visits = Visits(database, visit_writer, settings)
         self.cameras = Cameras(database, writer, visit_writer, settings)

@@ -13,6 +13,7 @@ from app.api.observe import Observe
 from app.api.openapi import describe
 from app.api.query import check_query
 from app.api.routes import (
+    admissions,
     cameras,
     enrichment,
     enrolment,
@@ -58,6 +59,7 @@ def create_app(service: Service) -> FastAPI:
         enrolment,
         identities,
         enrichment,
+        admissions,
         profiles,
         visits,
         events,

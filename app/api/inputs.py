@@ -115,6 +115,7 @@ class Asking(Options):
     admit: bool = Field(True, description="If false, nothing is learnt from the sighting.")
     target_fpir: Rate | None = Field(None, description="Stricter than the service's, for this one.")
     per_visit: bool = Field(False, description="Judge it at the rate that its visit has left.")
+    trial: bool = Field(False, description="Somebody is trying a picture. Its event says so.")
 
     @model_validator(mode="after")
     def _names_its_visit(self) -> Self:
@@ -128,6 +129,7 @@ class Asking(Options):
             "admit": self.admit,
             "target_fpir": self.target_fpir,
             "per_visit": self.per_visit,
+            "trial": self.trial,
         }
 
 

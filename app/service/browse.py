@@ -15,7 +15,7 @@ from app.store.records import ExemplarRecord
 from dprime_client.contract.common import Page
 from dprime_client.contract.enrolment import Caution
 from dprime_client.contract.people import Identity, ListedPerson
-from dprime_client.contract.sightings import Admitted, Exemplar, Review
+from dprime_client.contract.sightings import Exemplar, Review
 from models.errors import NotFound
 
 
@@ -84,21 +84,6 @@ class Browser:
         if (exemplar := await self.database.read(exemplars.owned, exemplar_id)) is None:
             raise NotFound("exemplar")
         return exemplar
-
-    async def admissions(
-        self, id: str | None, since: float | None, until: float | None, limit: int, offset: int
-    ) -> Page[Admitted]:
-        def read(connection: Connection) -> Page[Admitted]:
-            wanted = exemplars.admissions(id, since, until)
-            found, total = exemplars.page(connection, wanted, limit, offset)
-            labels = identities.labels(connection, {each.identity_id for each in found})
-            items = [
-                Admitted(**vars(exemplar), **labels[exemplar.identity_id]._asdict())
-                for exemplar in shown_exemplars(connection, found)
-            ]
-            return Page[Admitted](items=items, total=total)
-
-        return await self.database.read(read)
 
     async def reviews(self, id: str | None, limit: int, offset: int) -> Page[Review]:
         return await self.database.read(waiting_reviews, id, limit, offset)

@@ -13,14 +13,14 @@ from app.replica.event_buffer import EventBuffer
 from app.replica.mirror import Mirror
 from app.replica.readiness import Readiness
 from app.replica.searcher import Searcher, batch_size
+from app.service.decision_event import decision_event
+from app.service.decision_result import decision_result
 from app.service.enrichment import Enrichment
 from app.service.looks import Looks
 from app.service.submissions import SampleReader, Submission, each
 from app.store.identities import Label
-from app.store.records import EventRecord, new_event_id
-from dprime_client.contract.events import IdentifyDetails
-from dprime_client.contract.results import Admission, Candidate, Result, Results
-from dprime_client.contract.visits import Visit
+from app.store.records import new_event_id
+from dprime_client.contract.results import Result, Results
 from models.errors import BadInput, DprimeError, Unavailable
 from models.sample import Sighting
 
@@ -93,7 +93,7 @@ class Identification:
         judged = await self.looks.judge(key_id, query, found)
         results = []
         for (event_id, sighting, _), (decision, rate, visit) in zip(found, judged, strict=True):
-            event_for = partial(_event, event_id, key_id, query, sighting, decision)
+            event_for = partial(decision_event, event_id, key_id, query, sighting, decision)
             admission = await self.enrichment.learn(
                 event_id,
                 query,
@@ -105,7 +105,7 @@ class Identification:
             )
             if admission.exemplar_id is None and admission.review_id is None:
                 self.events.add(event_for(admission))
-            result = _result(event_id, sighting, decision, admission, labels, visit)
+            result = decision_result(event_id, query, sighting, decision, admission, labels, visit)
             results.append(result)
             self._count(query, result, rate)
         return Results(results=results)
@@ -175,73 +175,3 @@ def _overlap(one: Sighting, other: Sighting) -> bool:
     if one.seen is None or other.seen is None:
         return True
     return one.seen[0] <= other.seen[1] and other.seen[0] <= one.seen[1]
-
-
-def _result(
-    event_id: str,
-    sighting: Sighting,
-    decision: Decision,
-    admission: Admission,
-    labels: dict[str, Label],
-    visit: Visit | None,
-) -> Result:
-    identity, name = labels[decision.matched] if decision.matched else (None, None)
-    return Result(
-        event_id=event_id,
-        decision="accept" if decision.accepted else "reject",
-        reason=decision.reason,
-        note=decision.note,
-        identity=identity,
-        name=name,
-        id=decision.matched,
-        score=decision.score,
-        threshold=decision.threshold,
-        calibrated=decision.calibrated,
-        box=sighting.box,
-        face_box=sighting.face_box,
-        seen=sighting.seen,
-        quality={name: sighting.quality.get(name, 1.0) for name in sighting.vectors},
-        missing=sighting.missing,
-        admission=admission,
-        candidates=[
-            Candidate(
-                identity=labels[candidate.identity_id].identity,
-                name=labels[candidate.identity_id].name,
-                id=candidate.identity_id,
-                score=candidate.score,
-                exemplar_id=candidate.exemplar_id,
-                channels=candidate.channels,
-            )
-            for candidate in decision.candidates
-        ],
-        visit=visit,
-    )
-
-
-def _event(
-    id: str,
-    key_id: str,
-    query: Submission,
-    sighting: Sighting,
-    decision: Decision,
-    admission: Admission,
-) -> EventRecord:
-    return EventRecord(
-        id=id,
-        kind="identify",
-        key_id=key_id,
-        identity_id=decision.matched,
-        decision="accept" if decision.accepted else "reject",
-        reason=decision.reason,
-        score=decision.score,
-        threshold=decision.threshold,
-        camera=query.camera,
-        track_id=query.track_id,
-        captured_at=query.captured_at,
-        details=IdentifyDetails(
-            calibrated=decision.calibrated,
-            note=decision.note,
-            box=sighting.box,
-            admission=admission,
-        ),
-    )

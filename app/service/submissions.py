@@ -40,6 +40,7 @@ class Submission:
     admit: bool = True
     target_fpir: float | None = None
     per_visit: bool = False
+    trial: bool = False
 
     def digest(self, sighting: Sighting) -> str:
         """Pixels are known by their bytes, since a model's last digits vary with its batch."""

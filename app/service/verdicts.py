@@ -12,8 +12,8 @@ from app.store.log import Write
 from app.store.records import DenialRecord, EventRecord, ExemplarRecord, OwnedRecord, ReviewRecord
 from app.store.visit_book import VisitBook
 from dprime_client.contract.common import Verdict
-from dprime_client.contract.events import ReviewDetails, UndoDetails
-from dprime_client.contract.sightings import Ruling, Undone
+from dprime_client.contract.events import ReviewDetails
+from dprime_client.contract.sightings import Ruling
 from models.errors import BadInput, Conflict, NotFound
 
 
@@ -67,24 +67,6 @@ class Verdicts:
             return self._deny(write, sighting)
 
         return await self._carry_out(key_id, rule)
-
-    async def undo_admissions(
-        self, key_id: str, id: str | None, since: float | None, until: float | None
-    ) -> Undone:
-        if id is None and since is None and until is None:
-            raise BadInput(
-                "no_filter", "Say which admissions to undo, with `identity`, `since` or `until`."
-            )
-
-        def undo(write: Write) -> list[str]:
-            ids = exemplars.ids_where(write.connection, exemplars.admissions(id, since, until))
-            exemplars.remove(write, ids)
-            details = UndoDetails(removed=len(ids), since=since, until=until)
-            event = EventRecord(kind="undo", key_id=key_id, identity_id=id, details=details)
-            events.record(write, event)
-            return ids
-
-        return Undone(removed=await self.writer.delete(undo))
 
     def _correct_visit(
         self, write: Write, seen: OwnedRecord, verdict: Verdict, person: str | None

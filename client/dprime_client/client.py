@@ -14,12 +14,14 @@ from dprime_client.contract.enrolment import BatchEnrolled, Enrolled
 from dprime_client.contract.keys import Me
 from dprime_client.contract.results import BatchResults, Failure, Result, Results
 from dprime_client.errors import ClientError
-from dprime_client.routes.enrichment import Admissions, Reviews
+from dprime_client.routes.admissions import Admissions
+from dprime_client.routes.cameras import Cameras, Outputs
+from dprime_client.routes.enrichment import Reviews
 from dprime_client.routes.events import Events
 from dprime_client.routes.keys import Keys
 from dprime_client.routes.people import Exemplars, Identities
 from dprime_client.routes.threshold import Calibrator, Profiles
-from dprime_client.routes.visits import Cameras, Outputs, Visits
+from dprime_client.routes.visits import Visits
 from dprime_client.samples import (
     Applicant,
     Content,

@@ -50,6 +50,7 @@ class QueryOptions(SampleOptions, total=False):
     admit: bool | None
     target_fpir: float | None
     per_visit: bool | None
+    trial: bool | None
 
 
 class Facts(TypedDict, total=False):

@@ -9,7 +9,7 @@ from models.sample import Sample
 from workers.ingest import Limits
 from workers.pipeline.eyes import DetectorEyes
 from workers.pipeline.framing import Framer
-from workers.pipeline.images import make_thumbnail
+from workers.pipeline.thumbnails import make_thumbnail
 from workers.video.decoding import Clip
 from workers.video.track import Track
 from workers.video.tracker import Tracker

@@ -12,15 +12,13 @@ import PIL.ImageOps
 from numpy.typing import NDArray
 
 from models.errors import BadInput, DprimeError
-from models.geometry import crop, expanded, shrink_to
+from models.geometry import shrink_to
 from models.person import Image
-from models.sample import Box
 from workers.ingest import Limits, too_many_pixels
 from workers.pipeline.kinds import FORMATS, JPEG_START
 
 WORKING_PIXELS = 9_000_000
 """Larger pictures are halved until they fit. A 4K frame fits as it is."""
-THUMBNAIL_SIDE = 160
 BACKDROP = (128, 128, 128)
 JPEG_SCAN, JPEG_END = b"\xff\xda", b"\xff\xd9"
 JPEG_FILL = 128
@@ -63,14 +61,6 @@ def decode_silhouette(data: bytes, limits: Limits) -> NDArray[np.uint8]:
     """255 where the picture is bright, whether it marks the person with 1 or with 255."""
     grey = shrink_to(decode_image(data, limits).pixels, 640).max(axis=2)
     return np.where(grey > grey.max() // 2, np.uint8(255), np.uint8(0))
-
-
-def make_thumbnail(image: Image, box: Box) -> bytes:
-    """A JPEG of the box and a little around it, with none of the file's metadata."""
-    file = io.BytesIO()
-    small = shrink_to(crop(image, expanded(box, 0.15)), THUMBNAIL_SIDE)
-    PIL.Image.fromarray(small).save(file, "JPEG", quality=80)
-    return file.getvalue()
 
 
 def _is_nearly_whole(jpeg: bytes, limits: Limits) -> bool:

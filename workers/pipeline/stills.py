@@ -13,10 +13,10 @@ from workers.pipeline.images import (
     Picture,
     decode_image,
     decode_silhouette,
-    make_thumbnail,
     read_size,
 )
 from workers.pipeline.kinds import is_clip
+from workers.pipeline.thumbnails import make_thumbnail
 from workers.video.demuxing import open_clip
 
 BODY_SIDE = 512

@@ -5,9 +5,9 @@ from app.api.bodies import read_json
 from app.api.fields import Id
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
-from app.api.parameters import PAGE, Limit, Offset, PersonId, Since, Until
+from app.api.parameters import PAGE, Limit, Offset, PersonId
 from dprime_client.contract.common import Page
-from dprime_client.contract.sightings import Admitted, Review, Ruling, Undone
+from dprime_client.contract.sightings import Review, Ruling
 
 router = APIRouter(route_class=GuardedRoute, tags=["Enrichment"])
 
@@ -45,24 +45,3 @@ async def review_thumbnail(call: Call, id: Id) -> Response:
 async def deny_event(call: Call, id: Id) -> Ruling:
     """Say "not this person" of a sighting that was admitted, or that awaits review."""
     return await call.service.verdicts.deny_event(call.key.id, id)
-
-
-@router.get("/admissions", **operation(OPERATORS, 404))
-async def list_admissions(
-    call: Call,
-    identity_id: PersonId,
-    since: Since = None,
-    until: Until = None,
-    limit: Limit = PAGE,
-    offset: Offset = 0,
-) -> Page[Admitted]:
-    """Exemplars that enrichment added, newest first."""
-    return await call.service.browser.admissions(identity_id, since, until, limit, offset)
-
-
-@router.delete("/admissions", **operation(OPERATORS, 404))
-async def undo_admissions(
-    call: Call, identity_id: PersonId, since: Since = None, until: Until = None
-) -> Undone:
-    """Remove the admitted exemplars that these filters list. At least one filter is needed."""
-    return await call.service.verdicts.undo_admissions(call.key.id, identity_id, since, until)

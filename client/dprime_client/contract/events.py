@@ -25,6 +25,7 @@ EventKind = Literal[
     "restore",
     "reembed",
     "forget_camera",
+    "undo_verdict",
 ]
 
 
@@ -39,6 +40,7 @@ class IdentifyDetails(Details):
     note: str | None
     box: Box | None
     admission: Admission
+    trial: bool = Field(False, description="Somebody tried a picture: no camera saw this.")
 
 
 class EnrollDetails(Details):
@@ -62,6 +64,11 @@ class ReviewDetails(Details):
     event_id: str
     exemplar_id: str | None
     removed: list[str]
+
+
+class UndoVerdictDetails(Details):
+    verdict_id: str
+    restored: list[str]
 
 
 class UndoDetails(Details):
@@ -122,6 +129,7 @@ class Event(BaseModel):
         | ReviewDetails
         | ExemplarDetails
         | UndoDetails
+        | UndoVerdictDetails
         | CalibrateDetails
         | ClearDetails
         | NamedKeyDetails

@@ -130,6 +130,7 @@ export const EVENT_KINDS = {
   remove_exemplar: "Sample removed",
   undo: "Learning undone",
   review: "Sighting reviewed",
+  undo_verdict: "Verdict undone",
   calibrate: "Calibration",
   refresh: "Threshold recalculated",
   create_key: "Key created",

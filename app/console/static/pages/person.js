@@ -15,7 +15,8 @@ import {
   toast,
 } from "../lib/widgets.js";
 import { SOURCES, channelName, explain } from "../lib/words.js";
-import { cautionText, personFields, personPicker } from "../parts/people.js";
+import { cautionText, personFields } from "../parts/people.js";
+import { personPicker } from "../parts/picker.js";
 import { sampleTile } from "../parts/samples.js";
 
 export async function personPage({ id }) {

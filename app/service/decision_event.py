@@ -1,0 +1,38 @@
+"""What the audit trail keeps of a decision."""
+
+from app.gallery.types import Decision
+from app.service.submissions import Submission
+from app.store.records import EventRecord
+from dprime_client.contract.events import IdentifyDetails
+from dprime_client.contract.results import Admission
+from models.sample import Sighting
+
+
+def decision_event(
+    id: str,
+    key_id: str,
+    query: Submission,
+    sighting: Sighting,
+    decision: Decision,
+    admission: Admission,
+) -> EventRecord:
+    return EventRecord(
+        id=id,
+        kind="identify",
+        key_id=key_id,
+        identity_id=decision.matched,
+        decision="accept" if decision.accepted else "reject",
+        reason=decision.reason,
+        score=decision.score,
+        threshold=decision.threshold,
+        camera=query.camera,
+        track_id=query.track_id,
+        captured_at=query.captured_at,
+        details=IdentifyDetails(
+            calibrated=decision.calibrated,
+            note=decision.note,
+            box=sighting.box,
+            admission=admission,
+            trial=query.trial,
+        ),
+    )

@@ -1,0 +1,19 @@
+"""The small picture by which an operator checks a sighting."""
+
+import io
+
+import PIL.Image
+
+from models.geometry import crop, expanded, shrink_to
+from models.person import Image
+from models.sample import Box
+
+THUMBNAIL_SIDE = 160
+
+
+def make_thumbnail(image: Image, box: Box) -> bytes:
+    """A JPEG of the box and a little around it, with none of the file's metadata."""
+    file = io.BytesIO()
+    small = shrink_to(crop(image, expanded(box, 0.15)), THUMBNAIL_SIDE)
+    PIL.Image.fromarray(small).save(file, "JPEG", quality=80)
+    return file.getvalue()
