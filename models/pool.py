@@ -8,15 +8,17 @@ from numbers import Integral
 import numpy as np
 
 from dprime_client.contract.threshold import Kind
+from models.advisory import Advisory
 from models.curve import Curve
 from models.errors import BadValue, expect, expect_choice
 from models.sample import Vector, unit
 
 FLOOR_GALLERY = 3
 """A floor is stated for a gallery of up to this many people."""
-NO_FACE = (
+NO_FACE = Advisory(
     "No channel is a face, so someone in a member's clothes can be accepted and learnt as them. "
-    'If one is a face, give it `kind = "face"` in the pool file.'
+    'If one is a face, give it `kind = "face"` in the pool file.',
+    "no_face_channel",
 )
 
 

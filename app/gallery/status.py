@@ -14,6 +14,7 @@ from app.gallery.roster import Roster
 from app.gallery.rules import Rules
 from app.gallery.traffic import News
 from app.gallery.types import ChannelSummary, MethodName, Staleness, Summary
+from models.advisory import Advisory
 from models.pool import FLOOR_GALLERY, NO_FACE, Pool
 
 DRIFT = 0.05
@@ -88,31 +89,43 @@ def _warnings(summary: Summary, rules: Rules, used: Bools) -> Iterator[str]:
         yield NO_FACE
     if not summary.calibrated:
         if not used[rules.identifying].any():
-            yield (
+            yield Advisory(
                 f"The gallery is too small: nobody matches until {FLOOR_GALLERY + 1} people are "
-                "enrolled. With a `curve` or a `floor` in the pool file, one is enough."
+                "enrolled. With a `curve` or a `floor` in the pool file, one is enough.",
+                "too_few_people",
+                number=FLOOR_GALLERY + 1,
             )
         return
     if summary.method != rules.policy.method:
-        yield (
+        yield Advisory(
             f"The `paper` method needs {MIN_HOLDERS} identities and over 20 exemplars. "
-            "Until then `default` decides."
+            "Until then `default` decides.",
+            "paper_method_waits",
+            number=MIN_HOLDERS,
         )
     least = MIN_HOLDERS if summary.method == "paper" else FLOOR_GALLERY + 1
     for channel, has_scale in zip(rules.channels, used, strict=True):
         name, holders = channel.name, summary.channels[channel.name].holders
+        until = f"until {least} identities have it"
         if holders and not has_scale:
-            yield f"Channel '{name}' is left out of fusion until {least} identities have it."
+            detail = f"Channel '{name}' is left out of fusion {until}."
+            yield Advisory(detail, "channel_unused", name, least)
         elif 0 < holders < least and channel.curve is None and channel.floor is None:
-            yield f"Channel '{name}' matches only very like views until {least} identities have it."
+            detail = f"Channel '{name}' matches only very like views {until}."
+            yield Advisory(detail, "channel_strict", name, least)
     if summary.supported_fpir is None or summary.supported_fpir > target:
-        yield (
+        needed = round(3 / target)
+        yield Advisory(
             f"The gallery is too small to vouch for a false-positive rate of {target:.2%}, so the "
-            f"threshold is extrapolated. Enrol more photos, or send {round(3 / target)} "
-            "non-members to POST /calibration."
+            f"threshold is extrapolated. Enrol more photos, or send {needed} "
+            "non-members to POST /calibration.",
+            "target_unproven",
+            number=needed,
         )
     if summary.set_aside:
-        yield (
+        yield Advisory(
             f"Non-member samples set aside, for scoring as members do: {summary.set_aside}. "
-            "`dprime calibrate --list` shows them."
+            "`dprime calibrate --list` shows them.",
+            "strangers_set_aside",
+            number=summary.set_aside,
         )

@@ -8,7 +8,9 @@ from app.replica.epochs import EpochBuilder
 from app.replica.mirror import Mirror
 from app.replica.writer import Writer
 from app.store.records import EventRecord
+from dprime_client.contract.advice import Advice
 from dprime_client.contract.threshold import ChannelState, Epoch
+from models.advisory import Advisory
 
 
 @dataclass
@@ -24,8 +26,12 @@ class Profiles:
         return [
             *self.mirror.pool.warnings,
             *(
-                f"The gallery has vectors in channel '{name}', which is not in the pool. "
-                "They are kept, but not searched."
+                Advisory(
+                    f"The gallery has vectors in channel '{name}', which is not in the pool. "
+                    "They are kept, but not searched.",
+                    "channel_lost",
+                    name,
+                )
                 for name in self.lost_channels
             ),
         ]
@@ -33,7 +39,7 @@ class Profiles:
     async def show(self) -> Epoch:
         gallery = self.mirror.gallery
         summary = asdict(await asyncio.to_thread(gallery.summary))
-        use, warnings = summary.pop("channels"), summary.pop("warnings")
+        use, warnings = summary.pop("channels"), self.warnings + summary.pop("warnings")
         return Epoch(
             **summary,
             age=max(0.0, time.time() - summary["built_at"]),
@@ -44,10 +50,17 @@ class Profiles:
                 )
                 for c in gallery.channels
             },
-            warnings=self.warnings + warnings,
+            warnings=warnings,
+            advice=list(map(_advice, warnings)),
         )
 
     async def refresh(self, key_id: str) -> Epoch:
         await self.writer.record(EventRecord(kind="refresh", key_id=key_id))
         await self.epochs.refresh()
         return await self.show()
+
+
+def _advice(warning: str) -> Advice:
+    """A pool that another program made may have plain sentences."""
+    coded = warning if isinstance(warning, Advisory) else Advisory(warning)
+    return Advice(detail=warning, **vars(coded))

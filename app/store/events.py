@@ -38,6 +38,8 @@ class EventFilter:
     key_id: str | None = None
     since: float | None = None
     until: float | None = None
+    captured_since: float | None = None
+    captured_until: float | None = None
 
     @cached_property
     def values(self) -> dict[str, str]:
@@ -52,7 +54,11 @@ class EventFilter:
             (events.c[name] + "" if rank else events.c[name]) == value
             for rank, (name, value) in enumerate(self.values.items())
         ]
-        return [*equal, *rows.during(events.c.at + 0, self.since, self.until)]
+        return [
+            *equal,
+            *rows.during(events.c.at + 0, self.since, self.until),
+            *rows.during(tallies.SEEN_AT, self.captured_since, self.captured_until),
+        ]
 
     def matches(self, event: Event) -> bool:
         """For a stream, which has no period."""
@@ -96,7 +102,9 @@ def page(
 ) -> tuple[list[Event], int]:
     """Newest first, and their total."""
     total, skip, spanned = 0, offset, []
-    for stretch in tallies.stretches(connection, wanted.values, wanted.since, wanted.until):
+    recorded = tallies.Period(wanted.since, wanted.until)
+    seen = tallies.Period(wanted.captured_since, wanted.captured_until)
+    for stretch in tallies.stretches(connection, wanted.values, recorded, seen):
         if (number := stretch.events) is None:
             within = events.c.sequence.between(stretch.first, stretch.last)
             number = rows.count(connection, events, within, *wanted.conditions())

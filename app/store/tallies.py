@@ -20,6 +20,14 @@ BLOCK = 8_192
 SORTS = ("kind", "decision", "reason", "camera", "key_id")
 """Each has few values. People and tracks have many, but few events each."""
 
+SEEN_AT = func.coalesce(events.c.captured_at, events.c.at)
+"""By the camera's clock, where it gave the time."""
+
+
+class Period(NamedTuple):
+    since: float | None
+    until: float | None
+
 
 class Stretch(NamedTuple):
     """Of sequence numbers, with both ends."""
@@ -31,24 +39,26 @@ class Stretch(NamedTuple):
 
 
 def stretches(
-    connection: Connection, values: Mapping[str, str], since: float | None, until: float | None
+    connection: Connection, values: Mapping[str, str], recorded: Period, seen: Period
 ) -> Iterator[Stretch]:
-    """Where events with these values may be in this period, newest first."""
+    """Where events with these values may be in these periods, newest first."""
     tallied = read_counter(connection, "tallied") if values.keys() <= set(SORTS) else 0
     yield Stretch(tallied * BLOCK, read_counter(connection, "events"), None)
     if not tallied:
         return
     of = tallies.c
-    query = select(of.block, func.sum(of.events), func.min(of.first_at), func.max(of.last_at))
-    query = query.where(
-        *rows.equal(tallies, values),
-        *rows.during(of.last_at, since, None),
-        *rows.during(of.first_at, None, until),
-    )
+    where, spans = rows.equal(tallies, values), []
+    for period, first, last in (
+        (recorded, of.first_at, of.last_at),
+        (seen, of.first_seen_at, of.last_seen_at),
+    ):
+        where += [*rows.during(last, period.since, None), *rows.during(first, None, period.until)]
+        spans += rows.during(func.min(first), period.since, None)
+        spans += rows.during(func.max(last), None, period.until)
+    query = select(of.block, func.sum(of.events), *spans).where(*where)
     by_block = query.group_by(of.block).order_by(of.block.desc())
-    for block, number, first_at, last_at in connection.execute(by_block).all():
-        is_within = (since is None or since <= first_at) and (until is None or last_at < until)
-        yield Stretch(*_ends(block), number if is_within else None)
+    for block, number, *is_within in connection.execute(by_block).all():
+        yield Stretch(*_ends(block), number if all(is_within) else None)
 
 
 def next_block(connection: Connection) -> int | None:
@@ -64,13 +74,14 @@ def add_next(connection: Connection) -> None:
     _lock(connection)
     if (block := next_block(connection)) is None:
         return
-    sort, at = [events.c[name] for name in SORTS], events.c.at
+    sort = [events.c[name] for name in SORTS]
+    spans = [end(time) for time in (events.c.at, SEEN_AT) for end in (func.min, func.max)]
     counted = (
-        select(literal(block, BigInteger), *sort, func.count(), func.min(at), func.max(at))
+        select(literal(block, BigInteger), *sort, func.count(), *spans)
         .where(events.c.sequence.between(*_ends(block)))
         .group_by(*sort)
     )
-    names = ["block", *SORTS, "events", "first_at", "last_at"]
+    names = ["block", *SORTS, "events", "first_at", "last_at", "first_seen_at", "last_seen_at"]
     connection.execute(tallies.insert().from_select(names, counted))
     set_counter(connection, "tallied", block + 1)
 

@@ -37,20 +37,25 @@ def test_pages_and_totals_are_those_of_a_plain_search(database):
     def made(at):
         """Replicas' clocks differ, and now and then one is far out."""
         at += rng.uniform(-9, 9) + rng.choices([0, 500, -500], [98, 1, 1])[0]
-        return EventRecord(at=at, **{name: rng.choice(each) for name, each in VALUES.items()})
+        values = {name: rng.choice(each) for name, each in VALUES.items()}
+        return EventRecord(at=at, captured_at=rng.choice([None, at - 70]), **values)
 
     def check():
         with database.read() as connection:
             trail = connection.execute(tables.events.select().order_by("sequence")).all()[::-1]
-            for _ in range(60):
+            for _ in range(150):
                 names = rng.sample(list(VALUES), rng.randrange(3))
                 values = {name: VALUES[name][rng.choice([0, -1])] for name in names}
                 since, until = (rng.choice([None, rng.uniform(-50, 1_000)]) for _ in range(2))
-                wanted = EventFilter(**values, since=since, until=until)
+                first, last = (rng.choice([None, rng.uniform(-50, 1_000)]) for _ in range(2))
+                wanted = EventFilter(
+                    **values, since=since, until=until, captured_since=first, captured_until=last
+                )
                 expected = [
                     row.id
                     for row in trail
                     if wanted.matches(row) and (since or -1e9) <= row.at < (until or 1e9)
+                    if (first or -1e9) <= (row.captured_at or row.at) < (last or 1e9)
                 ]
                 limit, offset = rng.choice([1, 50, 1_000]), rng.choice([0, 0, 7, 64, 300])
                 found, total = events.page(connection, wanted, limit, offset)
@@ -101,6 +106,7 @@ def test_a_first_page_takes_little_more_work_in_a_trail_ten_times_as_long(tmp_pa
         {"track_id": "7", "camera": "1", "kind": "identify"},
         {"since": 0.5},
         {"until": 0.5},
+        {"captured_since": 0.1, "captured_until": 0.5},
         {"camera": "1", "since": 0.1, "until": 0.3},
     ]
     for wanted, short, long in zip(filters, list(work(1_300)), list(work(13_000)), strict=True):

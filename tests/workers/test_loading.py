@@ -45,6 +45,8 @@ def test_a_channel_that_cannot_load_is_left_out_with_advice(tmp_path, monkeypatc
     ).pool
     assert [channel.name for channel in pool.channels] == ["gait"] and not pool.can_identify
     body, walk, detector = pool.warnings
+    assert (walk.code, walk.channel) == ("channel_left_out", "walk")
+    assert detector.code == "no_person_detector"
     assert "`dim = 512`, but the model gives 12" in body
     assert "'walk' is left out" in walk
     assert "by their faces alone" in detector and 'pip install ".[torch]"' in detector

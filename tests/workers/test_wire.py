@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from models.advisory import Advisory
 from models.curve import shipped_curve
 from models.errors import BadInput, DprimeError, SetupError, TooLarge, Unavailable
 from models.pool import Channel, Pool
@@ -27,6 +28,12 @@ SAMPLE = Sample((b"\0\xff", b""), (b"mask",), "crop", "infrared", Box(1, 2, 3, 4
 )
 def test_values_come_back_equal(value):
     assert wire.loads(wire.dumps(value)) == value
+
+
+def test_a_warning_keeps_its_code():
+    sent = Pool((), (Advisory("It is left out.", "channel_left_out", "body"),))
+    (back,) = wire.loads(wire.dumps(sent)).warnings
+    assert (back, back.code, back.channel) == ("It is left out.", "channel_left_out", "body")
 
 
 def test_a_sighting_keeps_every_bit():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models import devices
+from models.advisory import Advisory
 from models.backbones.base import Backbone
 from models.curve import Curve, shipped_curve, shipped_names
 from models.devices import Device, NoGpu, check_device
@@ -63,8 +64,8 @@ def load_pool(config: IngestConfig, pinned: Mapping[str, str]) -> tuple[LoadedPo
     people = detectors.people_for(backbones) if loaded.backbones else ()
     framer = _framer(loaded.faces, people, detectors, config)
     if framer.people.warning:
-        loaded.warnings.append(framer.people.warning)
-    loaded.warnings += devices.retreats
+        loaded.warnings.append(Advisory(framer.people.warning, "no_person_detector"))
+    loaded.warnings += [Advisory(retreat, "gpu_unused") for retreat in devices.retreats]
     loaded.detectors = describe_detectors(framer) if loaded.backbones else ()
     return loaded, framer
 
@@ -158,10 +159,11 @@ def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str 
             continue
         if name != spec.backbone and not is_pinned:
             # The cause may pass, as an outage of the hub does, but the gallery would keep this.
-            loaded.warnings.append(
+            detail = (
                 f"Channel '{spec.name}' fell back to {name}, and keeps it once anyone is enrolled. "
                 f"Until then, a restart tries {spec.backbone} again. {_way_back(spec)}"
             )
+            loaded.warnings.append(Advisory(detail, "channel_fell_back", spec.name))
         if backbone.channel.note:
             notes.append(backbone.channel.note)
         if name in FACE_BACKBONES and loaded.faces and loaded.faces.note:
@@ -175,7 +177,8 @@ def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str 
             "backbone_missing",
             f"The gallery holds '{spec.name}' vectors from {pin}, but {notes[-1]}",
         )
-    loaded.warnings.append(f"Channel '{spec.name}' is left out. {' '.join(notes)}")
+    detail = f"Channel '{spec.name}' is left out. {' '.join(notes)}"
+    loaded.warnings.append(Advisory(detail, "channel_left_out", spec.name))
 
 
 def _way_back(spec: ChannelSpec) -> str:

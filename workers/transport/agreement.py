@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from models.advisory import Advisory
 from models.errors import SetupError
 from models.pool import Channel, Pool
 from models.pool_file import EXTERNAL, ChannelSpec
@@ -97,7 +98,8 @@ def _filled(specs: Sequence[ChannelSpec], offered: Pool) -> Pool:
         elif channel := has.get(spec.name):
             channels.append(overridden(channel, spec.using(channel.backbone)))
         elif not any(f"'{spec.name}'" in warning for warning in warnings):
-            warnings.append(f"Channel '{spec.name}' is left out. The worker's pool file lacks it.")
+            detail = f"Channel '{spec.name}' is left out. The worker's pool file lacks it."
+            warnings.append(Advisory(detail, "channel_left_out", spec.name))
     return Pool(tuple(channels), tuple(warnings), offered.detectors)
 
 

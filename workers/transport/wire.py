@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from models.advisory import Advisory
 from models.curve import Curve
 from models.errors import BadInput, DprimeError, SetupError, TooLarge, Unavailable
 from models.pool import Channel, Pool
@@ -19,7 +20,8 @@ from workers.ingest import IngestConfig, Limits
 
 LENGTH = struct.Struct("<Q")
 RECORDS = {
-    k.__name__: k for k in (Box, Sample, Sighting, Curve, Channel, Pool, IngestConfig, Limits)
+    k.__name__: k
+    for k in (Box, Sample, Sighting, Curve, Channel, Pool, Advisory, IngestConfig, Limits)
 }
 ERRORS = {k.__name__: k for k in (TooLarge, BadInput, Unavailable, SetupError, DprimeError)}
 """Subclasses come first: an error travels as the nearest of these."""
@@ -51,6 +53,8 @@ def loads(data: bytes) -> Any:
 
 def _flatten(value: Any, parts: list[bytes]) -> Any:
     """JSON scalars stand for themselves. Anything else becomes [kind, content]."""
+    if isinstance(value, Advisory):
+        return ["Advisory", {"detail": str(value), **vars(value)}]
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):

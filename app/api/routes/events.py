@@ -5,6 +5,7 @@ from fastapi import APIRouter, Depends
 from fastapi.responses import StreamingResponse
 
 from app.api import spreadsheet, streams
+from app.api.captured import CapturedSince, CapturedUntil
 from app.api.fields import Id, Name
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
@@ -26,6 +27,8 @@ async def _filter(
     key_id: Id | None = None,
     since: Since = None,
     until: Until = None,
+    captured_since: CapturedSince = None,
+    captured_until: CapturedUntil = None,
 ) -> EventFilter:
     return EventFilter(**locals())
 

@@ -1,30 +1,24 @@
 """The audit trail."""
 
 from functools import partial
-from typing import Protocol, Unpack
+from typing import Unpack
 
-import httpx
-
-from dprime_client import failures
 from dprime_client.calls import Caller, call
 from dprime_client.contract.common import Page
 from dprime_client.contract.events import Event, EventKind
 from dprime_client.contract.sightings import Ruling
+from dprime_client.downloads import Writable, save
 from dprime_client.listing import Listing
 from dprime_client.reading import read
-from dprime_client.routes.filters import LogFilters, StreamFilters
+from dprime_client.routes.filters import CapturedPeriod, LogFilters, StreamFilters
 from dprime_client.session import Request
 from dprime_client.stream import SILENCE, Stream
 from dprime_client.wires import W
 from dprime_client.writing import id_segment
 
 
-class EventFilters(LogFilters, total=False):
+class EventFilters(LogFilters, CapturedPeriod, total=False):
     kind: EventKind | None
-
-
-class Writable(Protocol):
-    def write(self, content: bytes, /) -> object: ...
 
 
 class Events(Caller[W]):
@@ -57,12 +51,4 @@ class Events(Caller[W]):
     @call
     async def export(self, file: Writable, **filters: Unpack[EventFilters]) -> None:
         """Write CSV to a binary file, oldest first. After `Unreachable`, it is incomplete."""
-        wire, request = self._session.wire, Request("GET", "/events/export", filters)
-        response = await self._session.fetch("text/csv", request, stream=True)
-        try:
-            async for chunk in wire.chunks(response):
-                await wire.aside(partial(file.write, chunk))
-        except httpx.RequestError as error:
-            raise failures.unreachable(error, self._session.address) from None
-        finally:
-            await wire.release(response)
+        await save(self._session, "text/csv", Request("GET", "/events/export", filters), file)

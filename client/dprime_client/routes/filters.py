@@ -16,6 +16,13 @@ class Period(TypedDict, total=False):
     until: Moment | None
 
 
+class CapturedPeriod(TypedDict, total=False):
+    """By `captured_at`, or where none was sent, by the time of the record."""
+
+    captured_since: Moment | None
+    captured_until: Moment | None
+
+
 class StreamFilters(Whose, total=False):
     decision: Decided | None
     camera: str | None
