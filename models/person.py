@@ -61,6 +61,7 @@ class Person:
     seen: tuple[float, float] | None = None
     face_box: Box | None = None
     """In the same picture as `box`. A track in a clip has none."""
+    bystander: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,10 @@ class Sample:
     """The one person to use."""
     thumbnail: bool = False
     """Whether each sighting should carry a small picture."""
+    bystanders: bool = False
+    """Whether `auto` also gives the smaller faces that it would pass over in a still picture."""
+    crops: bool = False
+    """Whether each sighting should carry a `crop`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,10 @@ class Sighting:
     """Why a channel's vector would serve badly in a gallery, such as `covered_face`."""
     face_box: Box | None = None
     """Where their face is, in a still picture."""
+    bystander: bool = False
+    """They were found only because the sample asked for bystanders."""
+    crop: bytes | None = None
+    """A JPEG of their face, or else their body, for whoever sent the sample. It is never stored."""
 
     def __post_init__(self) -> None:
         expect_choice(Modality, "modality", self.modality)

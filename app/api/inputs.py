@@ -59,6 +59,8 @@ class Options(Input):
     camera: Name | None = None
     track_id: Name | None = None
     captured_at: Moment | None = None
+    bystanders: bool = Field(False, description="With `auto`: smaller faces count as people too.")
+    crops: bool = Field(False, description="The reply shows each face, as a small JPEG.")
 
     def _submission(
         self,
@@ -71,7 +73,15 @@ class Options(Input):
         if frames:
             box = Box(*(round(value) for _, value in self.box)) if self.box else None
             masks = tuple(silhouettes or ())
-            sample = Sample(tuple(frames), masks, self.framing, self.modality, box)
+            sample = Sample(
+                tuple(frames),
+                masks,
+                self.framing,
+                self.modality,
+                box,
+                bystanders=self.bystanders,
+                crops=self.crops,
+            )
         return Submission(
             sample=sample,
             embeddings=embeddings or {},
@@ -162,28 +172,46 @@ class Facts(Input):
 
 class Enrolling(Facts):
     identity: Name = Field(description="Your unique key for the person, such as a badge number.")
+    create_only: bool = Field(False, description="Refuse it if somebody has this `identity`.")
 
     def facts(self) -> dict[str, Any]:
         """Adding a photo never clears a name, whatever a client sends for "no value"."""
         return {name: value for name, value in super().facts().items() if value not in (None, {})}
 
 
-class EnrollIn(Enrolling):
+class SamplesIn(Input):
     samples: list[SampleIn] = Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)
 
     def submissions(self) -> list[Submission]:
         return [sample.submission() for sample in self.samples]
 
 
-class CalibrationIn(Input):
+class EnrollIn(SamplesIn, Enrolling):
+    pass
+
+
+class CalibrationIn(SamplesIn):
     samples: list[SampleIn] = Field(min_length=1, max_length=MAX_CALIBRATION, fail_fast=True)
 
-    def submissions(self) -> list[Submission]:
-        return [sample.submission() for sample in self.samples]
+
+class DetailsRead(Input):
+    """Any of a person's details, exactly as a reply gave them."""
+
+    identity: str | None = None
+    name: str | None = None
+    metadata: Metadata = Field(default_factory=dict)
+    consent: str | None = None
+    expires_at: Moment | None = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set}
 
 
 class EditIn(Facts):
     identity: Name | None = None
+    was: DetailsRead = Field(
+        default_factory=DetailsRead, description="Refuse the edit if one of these has changed."
+    )
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | ({"identity": self.identity} if self.identity else {})
@@ -191,6 +219,9 @@ class EditIn(Facts):
 
 class MergeIn(Input):
     other_id: Id = Field(description="The duplicate. Its records move here, and it is erased.")
+    expected: DetailsRead = Field(
+        default_factory=DetailsRead, description="Refuse the merge if it would give other details."
+    )
 
 
 class VerdictIn(Input):
@@ -261,10 +292,15 @@ class SamplesForm(SampleForm):
         return [self._submission([file]) for file in self.file]
 
 
-class EnrollForm(SamplesForm, Enrolling):
+class PersonSamplesForm(SamplesForm):
     """Each file is a sample."""
 
     file: list[Upload] = Field(min_length=1, max_length=MAX_BATCH, description="Images or clips.")
+
+
+class EnrollForm(PersonSamplesForm, Enrolling):
+    """Each file is a sample."""
+
     metadata: Annotated[Metadata, BeforeValidator(_json_field), _as_text("JSON")] = Field(
         default_factory=dict
     )

@@ -12,7 +12,7 @@ from app.replica.pool_check import require_pool
 from app.replica.readiness import Readiness
 from app.replica.searcher import Searcher
 from app.replica.writer import Writer
-from app.service import remarks
+from app.service import faces, remarks
 from app.service.submissions import SampleReader, Submission
 from app.store import events, non_members
 from app.store.log import Write
@@ -63,8 +63,9 @@ class Calibrator:
             await self.epochs.refresh()
         skipped = remarks.skipped(errors | dict.fromkeys(repeats, remarks.duplicate()))
         state = await self.show()
+        used = [faces.used(index, seen) for index, seen in usable if submissions[index].sample]
         return Calibrated(
-            **vars(state), added=added, samples=ids, skipped=skipped, warnings=warnings
+            **vars(state), added=added, samples=ids, skipped=skipped, warnings=warnings, used=used
         )
 
     async def show(self) -> Calibration:
@@ -87,12 +88,9 @@ class Calibrator:
             Sighting(s.vectors, s.quality, s.modality).only(self.reader.channels) for s in stored
         ]
         decisions = await self.searcher.identify_in_turns(sightings)
-        labels = [self.mirror.labels.get(decision.matched or "") for decision in decisions]
         items = [
-            NonMember(
-                **vars(each), channels=list(each.vectors), accepted_as=label and label.identity
-            )
-            for each, label in zip(stored, labels, strict=True)
+            self._shown(each, decision.matched)
+            for each, decision in zip(stored, decisions, strict=True)
         ]
         return Page(items=items, total=total)
 
@@ -108,6 +106,16 @@ class Calibrator:
         await self.writer.change(change)
         await self.epochs.refresh()
         await self.database.scrub()  # after the epoch that was fitted with them has gone too
+
+    def _shown(self, sample: SightingRecord, matched: str | None) -> NonMember:
+        identity, name = self.mirror.labels.get(matched or "", (None, None))
+        return NonMember(
+            **vars(sample),
+            channels=list(sample.vectors),
+            accepted_as=identity,
+            accepted_name=name,
+            accepted_id=identity and matched,
+        )
 
     async def _look_alikes(self, usable: list[tuple[int, Sighting]]) -> list[SampleCaution]:
         """These are kept all the same: strangers who score high are what calibration is for."""

@@ -1,6 +1,7 @@
 """What the caller is told of a decision."""
 
 from app.gallery.types import Decision
+from app.service.faces import crop_of
 from app.service.submissions import Submission
 from app.store.identities import Label
 from dprime_client.contract.results import Admission, Candidate, Result
@@ -31,6 +32,7 @@ def decision_result(
         calibrated=decision.calibrated,
         box=sighting.box,
         face_box=sighting.face_box,
+        crop=crop_of(sighting),
         seen=sighting.seen,
         quality={name: sighting.quality.get(name, 1.0) for name in sighting.vectors},
         missing=sighting.missing,

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -15,7 +15,8 @@ from app.replica.pool_check import require_pool
 from app.replica.readiness import Readiness
 from app.replica.searcher import Searcher
 from app.replica.writer import Writer
-from app.service import remarks
+from app.service import faces, remarks
+from app.service.sifting import Sifted, seeking_bystanders, sift
 from app.service.submissions import SampleReader, Submission
 from app.settings import DAY, Settings
 from app.store import events, exemplars, identities, pictures
@@ -23,7 +24,7 @@ from app.store.log import Write
 from app.store.records import EventRecord, ExemplarRecord, IdentityRecord, new_event_id, new_id
 from dprime_client.contract.enrolment import Enrolled, SampleCaution
 from dprime_client.contract.events import EnrollDetails
-from models.errors import BadInput, DprimeError
+from models.errors import BadInput, DprimeError, NotFound
 from models.sample import Sighting
 
 GROUP_PEOPLE, GROUP_SAMPLES = 64, 256
@@ -38,6 +39,14 @@ class Applicant:
     submissions: Sequence[Submission]
     any_case: bool = False
     """Whether an identity that differs only in case is the same person. Not for batches."""
+    create_only: bool = False
+    id: str | None = None
+    """They must be this stored person, whatever has become of the identity."""
+
+    def refusal(self, stored: IdentityRecord | None) -> DprimeError | None:
+        if stored is None:
+            return NotFound("identity") if self.id else None
+        return remarks.taken(stored.id) if self.create_only else None
 
 
 @dataclass
@@ -46,12 +55,12 @@ class _Case:
 
     applicant: Applicant
     id: str
-    usable: dict[int, Sighting]
-    errors: dict[int, BadInput]
-    """Both by the sample's index."""
+    samples: Sifted
     event_id: str = field(default_factory=new_event_id)
     created: bool = False
     added: dict[int, ExemplarRecord] = field(default_factory=dict)
+    refusal: DprimeError | None = None
+    """If another request got to the person first."""
 
 
 _Read = tuple[Applicant, list[list[Sighting] | BadInput]]
@@ -72,9 +81,15 @@ class Enrolment:
     async def enrol(self, key_id: str, applicant: Applicant) -> Enrolled:
         self.readiness.require_ready()
         [reply] = await self._enrol_group(key_id, [await self._read(applicant)])
-        if isinstance(reply, BadInput):
+        if isinstance(reply, DprimeError):
             raise reply
         return reply
+
+    async def add_samples(
+        self, key_id: str, id: str, submissions: Sequence[Submission]
+    ) -> Enrolled:
+        person = await self.database.read(identities.require, id)
+        return await self.enrol(key_id, Applicant(person.identity, {}, submissions, id=id))
 
     async def enrol_batch(
         self, key_id: str, applicants: Sequence[Applicant | DprimeError]
@@ -100,9 +115,12 @@ class Enrolment:
         return [replies[place] for place in range(len(applicants))]
 
     async def _read(self, applicant: Applicant) -> _Read:
-        return applicant, await self.reader.read_each(applicant.submissions, thumbnail=True)
+        submissions = list(map(seeking_bystanders, applicant.submissions))
+        return applicant, await self.reader.read_each(submissions, thumbnail=True)
 
-    async def _enrol_group(self, key_id: str, group: Sequence[_Read]) -> list[Enrolled | BadInput]:
+    async def _enrol_group(
+        self, key_id: str, group: Sequence[_Read]
+    ) -> list[Enrolled | DprimeError]:
         """Different people, in one transaction."""
         known = await self.database.read(_known, [applicant for applicant, _ in group])
         judged = [self._case(each, found, known.get(each.identity)) for each, found in group]
@@ -110,9 +128,9 @@ class Enrolment:
         replies = iter(await self._enrol_cases(key_id, cases) if cases else ())
         return [next(replies) if isinstance(case, _Case) else case for case in judged]
 
-    async def _enrol_cases(self, key_id: str, cases: list[_Case]) -> list[Enrolled]:
+    async def _enrol_cases(self, key_id: str, cases: list[_Case]) -> list[Enrolled | DprimeError]:
         gallery = self.mirror.gallery
-        samples = {case.id: list(case.usable.values()) for case in cases}
+        samples = {case.id: list(case.samples.usable.values()) for case in cases}
         examined = await asyncio.to_thread(gallery.examine, samples)
         if len(cases) == 1:
             found = await asyncio.to_thread(gallery.cautions_on, examined)
@@ -122,40 +140,51 @@ class Enrolment:
             async with self._group_turn, self.searcher.giving_way():
                 await self.writer.change(self._store, key_id, cases)
             # Only now are the ids of new people settled.
-            examined = replace(examined, whose=[case.id for case in cases for _ in case.usable])
+            whose = [case.id for case in cases for _ in case.samples.usable]
+            examined = replace(examined, whose=whose)
             new = {case.id for case in cases if case.created}
             found = await asyncio.to_thread(self.mirror.gallery.cautions_on, examined, new)
         each = iter(found)
-        return [self._reply(case, list(islice(each, len(case.usable)))) for case in cases]
+        return [self._reply(case, list(islice(each, len(case.samples.usable)))) for case in cases]
 
     def _store(self, write: Write, key_id: str, cases: Sequence[_Case]) -> None:
         require_pool(write.connection, self.mirror.pool)
         _save_people(write, cases)
+        cases = [case for case in cases if case.refusal is None]
         for case in cases:
             _pick_new_samples(write, case)
         exemplars.add(write, [exemplar for case in cases for exemplar in case.added.values()])
         for case in cases:
             for index, exemplar in case.added.items():
                 until = exemplar.created_at + self.settings.thumbnail_days * DAY
-                pictures.add_thumbnail(write, exemplar.id, case.usable[index].thumbnail, until)
+                thumbnail = case.samples.usable[index].thumbnail
+                pictures.add_thumbnail(write, exemplar.id, thumbnail, until)
                 sample = case.applicant.submissions[index].sample
                 if self.settings.keep_sources and sample:
                     pictures.add_source(write, exemplar.id, sample)
         events.record(write, *(_event(key_id, case) for case in cases))
 
-    def _reply(self, case: _Case, found: list[list[Caution]]) -> Enrolled:
+    def _reply(self, case: _Case, found: list[list[Caution]]) -> Enrolled | DprimeError:
+        if case.refusal:
+            return case.refusal
+        usable, bystanders = case.samples.usable, case.samples.bystanders
         warnings = [
             SampleCaution(index=index, **vars(remarks.describe(caution, self.mirror.labels)))
-            for (index, sighting), among_others in zip(case.usable.items(), found, strict=True)
-            for caution in remarks.on_picture(sighting) + among_others
+            for (index, sighting), among_others in zip(usable.items(), found, strict=True)
+            for caution in remarks.on_picture(sighting, bool(bystanders[index])) + among_others
             # Another request may have created this same person since the cautions were sought.
             if index in case.added and caution.other_identity_id != case.id
         ]
         return Enrolled(
             id=case.id,
             identity=case.applicant.identity,
-            skipped=remarks.skipped(case.errors),
+            skipped=remarks.skipped(case.samples.errors),
             warnings=warnings,
+            used=[
+                faces.used(index, sighting, bystanders[index])
+                for index, sighting in usable.items()
+                if case.applicant.submissions[index].sample
+            ],
             **vars(_details(case)),
         )
 
@@ -164,30 +193,13 @@ class Enrolment:
         applicant: Applicant,
         found: Sequence[list[Sighting] | BadInput],
         known: IdentityRecord | None,
-    ) -> _Case | BadInput:
-        """Split samples into the usable and the refused. It is an error if none is usable."""
-        submissions = applicant.submissions
-        people = [
-            _without_covered_face(submission, _one_person(each))
-            for submission, each in zip(submissions, found, strict=True)
-        ]
-        can_identify = self.reader.can_identify
-        anchored = bool(known) or any(isinstance(p, Sighting) and can_identify(p) for p in people)
-        usable, errors = {}, {}
-        for index, person in enumerate(people):
-            if isinstance(person, BadInput):
-                errors[index] = person
-            elif submissions[index].faces_only and not self.reader.shows_face(person):
-                errors[index] = remarks.covered_face()
-            elif can_identify(person) or (anchored and _can_support(submissions[index], person)):
-                usable[index] = person
-            elif "covered_face" in person.flaws.values():
-                errors[index] = remarks.covered_face()
-            else:
-                errors[index] = self.reader.unusable(person)
-        if not usable:
-            return remarks.nothing_usable(errors)
-        return _Case(applicant, known.id if known else new_id(), usable, errors)
+    ) -> _Case | DprimeError:
+        if refusal := applicant.refusal(known):
+            return refusal
+        samples = sift(self.reader, applicant.submissions, found, is_known=bool(known))
+        if not samples.usable:
+            return remarks.nothing_usable(samples.errors)
+        return _Case(applicant, known.id if known else new_id(), samples)
 
 
 def _next_group(waiting: Mapping[int, _Read], most: int) -> list[int]:
@@ -202,39 +214,12 @@ def _next_group(waiting: Mapping[int, _Read], most: int) -> list[int]:
     return list(places.values())
 
 
-def _one_person(found: list[Sighting] | BadInput) -> Sighting | BadInput:
-    if isinstance(found, BadInput):
-        return found
-    if len(found) > 1:
-        return BadInput(
-            "several_people",
-            f"The sample shows {len(found)} people. Send it again with `box` set to one of "
-            "`boxes`, or use a picture of this person alone.",
-            boxes=[asdict(sighting.box) for sighting in found if sighting.box],
-        )
-    return found[0]
-
-
-def _without_covered_face(
-    submission: Submission, found: Sighting | BadInput
-) -> Sighting | BadInput:
-    """Covered faces resemble each other, whatever their quality. A stated quality insists."""
-    if isinstance(found, BadInput):
-        return found
-    covered = {name for name, flaw in found.flaws.items() if flaw == "covered_face"}
-    return found.only(found.vectors.keys() - (covered - submission.quality.keys()))
-
-
-def _can_support(submission: Submission, sighting: Sighting) -> bool:
-    """A walk seen from behind is worth keeping. One picture with only generic features is not."""
-    sample = submission.sample
-    is_still = sample is not None and len(sample.frames) == 1 and sighting.seen is None
-    return bool(sighting.vectors) and not is_still
-
-
 def _known(connection: Connection, applicants: Sequence[Applicant]) -> dict[str, IdentityRecord]:
     """Those who are stored, by the identity that they were asked for under."""
-    known = identities.find_each(connection, [each.identity for each in applicants])
+    known = identities.find_each(connection, [each.identity for each in applicants if not each.id])
+    for each in applicants:
+        if each.id and (person := identities.get(connection, each.id)):
+            known[each.identity] = person
     for identity in {each.identity for each in applicants if each.any_case} - known.keys():
         if person := identities.find_in_any_case(connection, identity):
             known[identity] = person
@@ -247,7 +232,11 @@ def _save_people(write: Write, cases: Sequence[_Case]) -> None:
     new = []
     for case in cases:
         identity, facts = case.applicant.identity, case.applicant.facts
-        if (stored := known.get(identity)) is None:
+        stored = known.get(identity)
+        case.refusal = case.applicant.refusal(stored)
+        if case.refusal:
+            continue
+        if stored is None:
             new.append(person := IdentityRecord(identity=identity, **facts))
         elif (person := replace(stored, **facts)) != stored:
             identities.update(write, person)
@@ -257,7 +246,7 @@ def _save_people(write: Write, cases: Sequence[_Case]) -> None:
 
 def _pick_new_samples(write: Write, case: _Case) -> None:
     holders: dict[str, str] = {}  # by digest
-    for index, sighting in case.usable.items():
+    for index, sighting in case.samples.usable.items():
         exemplar = case.applicant.submissions[index].record(sighting, case.id, case.event_id)
         if exemplar.digest not in holders:
             stored = None if case.created else exemplars.keep_or_make_way(write, exemplar)
@@ -265,7 +254,7 @@ def _pick_new_samples(write: Write, case: _Case) -> None:
         if (holder := holders[exemplar.digest]) == exemplar.id:
             case.added[index] = exemplar
         else:
-            case.errors[index] = remarks.duplicate(exemplar_id=holder)
+            case.samples.errors[index] = remarks.duplicate(exemplar_id=holder)
 
 
 def _details(case: _Case) -> EnrollDetails:

@@ -3,12 +3,15 @@
 A use case that takes an identity instead of an id finds it in any case, under the write lock.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from sqlalchemy import Connection
+
 from app.replica.writer import Writer
+from app.service import remarks
 from app.store import events, exemplars, identities, rows
 from app.store.exemplars import Owned
 from app.store.log import Write
@@ -21,6 +24,7 @@ from dprime_client.contract.events import (
     ExemplarDetails,
     MergeDetails,
 )
+from dprime_client.contract.people import Person
 from models.errors import BadInput, Conflict, NotFound
 
 GROUP = 100
@@ -43,14 +47,25 @@ class People:
 
         def change(write: Write) -> None:
             if holder := identities.find_in_any_case(write.connection, identity):
-                raise _taken(holder)
+                raise remarks.taken(holder.id)
             identities.add(write, person := IdentityRecord(identity=identity))
             _record(write, "enroll", key_id, person.id, EnrollDetails(exemplars=[], created=True))
 
         await self.writer.change(change)
 
-    async def edit(self, key_id: str, id: str, facts: dict[str, Any]) -> None:
-        await self.writer.change(_edit, key_id, id, facts)
+    async def edit(
+        self, key_id: str, id: str, facts: dict[str, Any], was: Mapping[str, Any]
+    ) -> None:
+        """`was` has the values that the editor saw, of the fields that must not have changed."""
+
+        def change(write: Write) -> None:
+            person = identities.require(write.connection, id)
+            # Nothing is lost where a field already has its new value, as after a lost reply.
+            done = {name for name, value in facts.items() if getattr(person, name) == value}
+            _require_as_read(person, {name: was[name] for name in was.keys() - done})
+            _edit(write, key_id, id, facts)
+
+        await self.writer.change(change)
 
     async def rename(self, key_id: str, identity: str, new: str) -> bool:
         """Merge them into whoever has the `new` identity already. False if nothing changes."""
@@ -61,18 +76,27 @@ class People:
                 raise NotFound("identity")
             holder = identities.find_in_any_case(write.connection, new)
             if holder is not None and holder.id != person.id:
-                self._merge(write, key_id, holder.id, person.id)
+                self._merge(
+                    write, key_id, _merged(write.connection, holder.id, person.id), person.id
+                )
             elif new != person.identity:
                 _edit(write, key_id, person.id, {"identity": new})
             return new != person.identity
 
         return await self.writer.delete(change)
 
-    async def merge(self, key_id: str, id: str, other_id: str) -> None:
-        """Fold `other_id` into `id`, whose details win. The earlier expiry holds for both."""
-        if id == other_id:
-            raise BadInput("same_identity", "A person cannot be merged with themselves.")
-        await self.writer.delete(lambda write: self._merge(write, key_id, id, other_id))
+    async def preview_merge(self, id: str, other_id: str) -> Person:
+        return Person(**vars(await self.writer.database.read(_merged, id, other_id)))
+
+    async def merge(self, key_id: str, id: str, other_id: str, expected: Mapping[str, Any]) -> None:
+        """Fold `other_id` into `id`, provided that it gives the `expected` details."""
+
+        def change(write: Write) -> None:
+            merged = _merged(write.connection, id, other_id)
+            _require_as_read(merged, expected)
+            self._merge(write, key_id, merged, other_id)
+
+        await self.writer.delete(change)
 
     async def erase(self, key_id: str, id: str) -> None:
         """On return, nothing of the person is in this replica's memory or in SQLite's files."""
@@ -121,27 +145,43 @@ class People:
 
         return await self.writer.delete(change)
 
-    def _merge(self, write: Write, key_id: str, id: str, other_id: str) -> None:
-        kept, other = (identities.require(write.connection, each) for each in (id, other_id))
-        expiries = [p.expires_at for p in (kept, other) if p.expires_at is not None]
-        merged = replace(
-            kept,
-            name=kept.name or other.name,
-            metadata=other.metadata | kept.metadata,
-            consent=kept.consent or other.consent,
-            expires_at=min(expiries, default=None),
-        )
+    def _merge(self, write: Write, key_id: str, merged: IdentityRecord, other_id: str) -> None:
         identities.update(write, merged)
-        identities.merge(write, id, other_id)
-        exemplars.evict(write, id, keep=self.max_admitted)
-        _record(write, "merge", key_id, id, MergeDetails(other_id=other_id))
+        identities.merge(write, merged.id, other_id)
+        exemplars.evict(write, merged.id, keep=self.max_admitted)
+        _record(write, "merge", key_id, merged.id, MergeDetails(other_id=other_id))
+
+
+def _merged(connection: Connection, id: str, other_id: str) -> IdentityRecord:
+    """The details of `id` win. Both consent notes are kept, and the earlier expiry holds."""
+    if id == other_id:
+        raise BadInput("same_identity", "A person cannot be merged with themselves.")
+    kept, other = both = [identities.require(connection, each) for each in (id, other_id)]
+    notes = dict.fromkeys(person.consent for person in both if person.consent)
+    expiries = [person.expires_at for person in both if person.expires_at is not None]
+    return replace(
+        kept,
+        name=kept.name or other.name,
+        metadata=other.metadata | kept.metadata,
+        consent="\n\n".join(notes) or None,
+        expires_at=min(expiries, default=None),
+    )
+
+
+def _require_as_read(person: IdentityRecord, read: Mapping[str, Any]) -> None:
+    if changed := sorted(name for name, value in read.items() if getattr(person, name) != value):
+        raise Conflict(
+            "changed_meanwhile",
+            f"Somebody has changed {', '.join(changed)} since you read it. Nothing was done.",
+            fields=changed,
+        )
 
 
 def _edit(write: Write, key_id: str, id: str, facts: dict[str, Any]) -> None:
     person = replace(identities.require(write.connection, id), **facts)
     holder = identities.find(write.connection, person.identity)
     if holder is not None and holder.id != id:
-        raise _taken(holder)
+        raise remarks.taken(holder.id)
     identities.update(write, person)
     _record(write, "edit", key_id, id, EditDetails(fields=sorted(facts)))
 
@@ -156,11 +196,6 @@ def _erase(write: Write, key_id: str, ids: Sequence[str]) -> Erased:
         [label.identity for label in labels.values()],
         sum(each["enrolled"] + each["confirmed"] for each in counts),
     )
-
-
-def _taken(holder: IdentityRecord) -> Conflict:
-    advice = "Another person has this `identity`. Choose another, or merge the two."
-    return Conflict("identity_taken", advice, other_id=holder.id)
 
 
 def _record(write: Write, kind: EventKind, key_id: str, id: str, details: Details) -> None:

@@ -6,7 +6,7 @@ from typing import get_args
 from app.gallery import types
 from app.store.identities import Label
 from dprime_client.contract.enrolment import Caution, CautionCode, Skipped
-from models.errors import BadInput
+from models.errors import BadInput, Conflict
 from models.sample import Sighting
 
 ADVICE = {
@@ -15,16 +15,20 @@ ADVICE = {
     "weakly_enrolled": "May be missed. Enrol more samples, or clearer ones.",
     "too_small": "The photo, or the face in it, is tiny, so they may be missed. Add a larger one.",
     "covered_face": "The face is covered. Add a photo without a mask, scarf or dark glasses.",
+    "other_faces": "The photo shows other faces too. Check that the main one is this person's, "
+    "or choose with `box`.",
 }
 TINY = 48
 """Pixels. A face or a person whose box is no longer than this shows little of who they are."""
 
 
-def on_picture(sighting: Sighting) -> list[types.Caution]:
+def on_picture(sighting: Sighting, has_bystanders: bool) -> list[types.Caution]:
     """What is wrong with a sample itself, whoever else is enrolled."""
     flaws = set(sighting.flaws.values())
     if sighting.box is not None and max(sighting.box.width, sighting.box.height) <= TINY:
         flaws.add("too_small")
+    if has_bystanders:
+        flaws.add("other_faces")
     return [types.Caution(code) for code in get_args(CautionCode) if code in flaws]
 
 
@@ -38,12 +42,19 @@ def covered_face() -> BadInput:
 
 def describe(caution: types.Caution, labels: Mapping[str, Label]) -> Caution:
     code, id = caution.code, caution.other_identity_id
-    other, _ = labels.get(id or "", (None, None))
-    return Caution(code=code, detail=ADVICE[code], other_id=id, other_identity=other)
+    other, name = labels.get(id or "", (None, None))
+    return Caution(
+        code=code, detail=ADVICE[code], other_id=id, other_identity=other, other_name=name
+    )
 
 
 def duplicate(**extra: object) -> BadInput:
     return BadInput("duplicate", "This sample is already stored.", **extra)
+
+
+def taken(holder_id: str) -> Conflict:
+    advice = "Another person has this `identity`. Choose another, or merge the two."
+    return Conflict("identity_taken", advice, other_id=holder_id)
 
 
 def skipped(errors: Mapping[int, BadInput]) -> list[Skipped]:

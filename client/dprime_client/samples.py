@@ -43,6 +43,8 @@ class SampleOptions(TypedDict, total=False):
     camera: str | None
     track_id: str | int | None
     captured_at: Moment | None
+    bystanders: bool | None
+    crops: bool | None
 
 
 class QueryOptions(SampleOptions, total=False):
@@ -62,6 +64,8 @@ class Facts(TypedDict, total=False):
 
 class EnrollOptions(Facts, SampleOptions, total=False):
     """What is known of the person, and what holds for each of their samples."""
+
+    create_only: bool | None
 
 
 class Sample:
@@ -100,7 +104,8 @@ class Applicant:
     def __init__(self, identity: str, samples: Samples, **options: Unpack[EnrollOptions]) -> None:
         self.identity, self.samples = identity, samples
         self.options = given(options)
-        self.facts = {n: self.options.pop(n) for n in Facts.__annotations__ if n in self.options}
+        own = self.options.keys() & {*Facts.__annotations__, "create_only"}
+        self.facts = {name: self.options.pop(name) for name in own}
 
 
 Loaded = dict[str, Any]

@@ -1,5 +1,6 @@
 import base64
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import pytest
 
@@ -91,6 +92,40 @@ def test_with_no_usable_sample_nothing_is_created(staged, files, code):
     problem = refused(staged.client.post("/enroll", json=body), 422)
     assert (problem["code"], len(problem["skipped"])) == (code, len(files))
     assert staged.get("/identities")["total"] == 0
+
+
+def test_a_bystander_is_a_warning_unless_they_are_to_count(staged, crowd):
+    main, small = Box(0, 0, 200, 200), Box(300, 0, 60, 60)
+    subject = crowd.sighting(0, box=main, face_box=main, crop=b"subject")
+    blurred = Sighting({}, box=Box(400, 0, 15, 15), missing={"face": "poor_face"}, bystander=True)
+    passer_by = crowd.sighting(1, box=small, face_box=small, bystander=True)
+    scenes = staged.service.ingest.scenes
+    scenes |= {b"busy": [subject, passer_by, blurred], b"calm": [subject, blurred]}
+
+    reply = staged.enrol("badge-17", image(b"calm") | {"bystanders": True}, image(b"busy"))
+    assert [(w["index"], w["code"]) for w in reply["warnings"]] == [(1, "other_faces")]
+    calm, busy = reply["used"]
+    assert (calm["other_faces"], busy["other_faces"]) == ([], [asdict(small)])
+    assert (busy["face_box"], base64.b64decode(busy["crop"])) == (asdict(main), b"subject")
+
+    body = {"identity": "badge-18", "samples": [image(b"busy") | {"bystanders": True}]}
+    problem = refused(staged.client.post("/enroll", json=body), 422)
+    assert [choice["box"] for choice in problem["choices"]] == [asdict(main), asdict(small)]
+
+
+def test_only_those_with_a_usable_face_are_choices_each_by_a_box_of_their_own(staged, crowd):
+    wide, apart = Box(0, 0, 300, 400), Box(400, 0, 100, 400)
+    faces = [Box(x, 10, 50, 50) for x in (20, 420, 200)]
+    staged.service.ingest.scenes[b"party"] = [
+        crowd.sighting(0, box=wide, face_box=faces[0]),
+        crowd.sighting(1, box=apart, face_box=faces[1]),
+        Sighting({"body": crowd.vectors(2)["body"]}, box=Box(600, 0, 90, 300)),
+        crowd.sighting(3, box=faces[2], face_box=faces[2], flaws={"face": "covered_face"}),
+    ]
+    body = {"identity": "badge-17", "samples": [image(b"party")]}
+    problem = refused(staged.client.post("/enroll", json=body), 422)
+    assert len(problem["boxes"]) == 4
+    assert [choice["box"] for choice in problem["choices"]] == [asdict(faces[0]), asdict(apart)]
 
 
 def test_a_tiny_photo_is_stored_with_a_warning(staged):

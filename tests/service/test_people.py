@@ -107,6 +107,8 @@ def test_sources_are_opt_in_and_thumbnails_and_events_expire(tmp_path, crowd):
     with Site(tmp_path, ingest=StagedIngest(), **days) as site:
         person = enrol_from_a_photo(site, crowd.sighting(0, thumbnail=b"the thumbnail"))
         assert files_holding(site.settings.data, b"the source photo") == []
+        site.service.ingest.scenes[b"newer"] = [crowd.sighting(0, thumbnail=b"the reference")]
+        ok(site.client.post(f"/identities/{person['id']}/exemplars", files={"file": b"newer"}))
         eventually(lambda: not files_holding(site.settings.data, b"the thumbnail"))
         eventually(lambda: site.get("/events")["total"] == 0)
         refused(site.client.get(f"/exemplars/{person['exemplars'][0]}/thumbnail"), 404)

@@ -1,3 +1,4 @@
+import io
 from types import SimpleNamespace
 
 import numpy as np
@@ -62,6 +63,33 @@ def test_a_bystander_does_not_make_a_portrait_a_group(embedder):
     image = scene((420, 300), (photo(1, zoom=2.2), 20, 20), (photo(2), 310, 10))
     assert [who(embedder, s) for s in embed(embedder, image)] == [1]
     assert [who(embedder, s) for s in embed(embedder, image, framing="full")] == [1, 2]
+
+
+@pytest.mark.parametrize("turn", [0, 90])
+@pytest.mark.parametrize(
+    ("size", "main"), [((520, 300), (20, 20)), ((400, 400), (60, 50))], ids=["aside", "composed"]
+)
+def test_bystanders_are_given_on_request_and_change_nothing_else(embedder, size, main, turn):
+    zoom = 2.2 if size[0] > size[1] else 3
+    others = [(photo(n, zoom=0.7), size[0] - 70, y) for n, y in ((2, 10), (3, 200))]
+    image = scene(size, (photo(1, zoom=zoom), *main), *others).rotate(turn, expand=True)
+    (alone,) = embed(embedder, image)
+    first, *rest = embed(embedder, image, bystanders=True)
+    assert (first.box, first.bystander) == (alone.box, False)
+    assert first.vectors["face"] @ alone.vectors["face"] > 0.99999
+    assert sorted((who(embedder, s), s.bystander) for s in rest) == [(2, True), (3, True)]
+    for sighting in rest:
+        (chosen,) = embed(embedder, image, box=sighting.box, bystanders=True)
+        assert who(embedder, chosen) == who(embedder, sighting)
+
+
+def test_a_crop_shows_the_face_that_was_embedded_or_else_the_body(embedder):
+    doll = figure(2, RED)
+    assert embed(embedder, doll)[0].crop is None
+    (sighting,) = embed(embedder, doll, crops=True)
+    assert who(embedder, embedder.embed(Sample((sighting.crop,)))[0]) == 2
+    doll.paste((60, 40, 20), (34, 0, 126, 112))
+    assert PIL.Image.open(io.BytesIO(embed(embedder, doll, crops=True)[0].crop)).size == (36, 160)
 
 
 @pytest.mark.parametrize(

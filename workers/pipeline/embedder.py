@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from models.errors import BadInput, DprimeError, SetupError
 from models.person import Embedding, Person
@@ -11,6 +12,7 @@ from workers.ingest import IngestConfig, embeddings_only
 from workers.pipeline.kinds import is_clip
 from workers.pipeline.loading import load_pool
 from workers.pipeline.stills import read_stills
+from workers.pipeline.thumbnails import make_crop
 
 BATCH = 16
 """People given to a backbone at once."""
@@ -52,8 +54,10 @@ class Embedder:
         # People are embedded as they come, so that a busy clip does not fill the memory.
         queue = everyone()
         while batch := list(itertools.islice(queue, BATCH)):
-            owners, people = zip(*batch, strict=True)
-            for index, sighting in zip(owners, self.embed_people(people), strict=True):
+            embedded = self.embed_people([person for _, person in batch])
+            for (index, person), sighting in zip(batch, embedded, strict=True):
+                if samples[index].crops:
+                    sighting = replace(sighting, crop=make_crop(person))
                 found[index].append(sighting)
         return [
             errors.get(index) or sorted(sightings, key=lambda s: -s.box.area if s.box else 0)
@@ -69,6 +73,7 @@ class Embedder:
                 thumbnail=person.thumbnail,
                 seen=person.seen,
                 face_box=person.face_box,
+                bystander=person.bystander,
             )
             for person in people
         ]

@@ -40,20 +40,15 @@ class Framer:
         self.people = people
         self._wants_bodies = bodies
 
-    def find(self, image: Image, framing: Framing, box: Box | None = None) -> list[Person]:
+    def find(
+        self, image: Image, framing: Framing, box: Box | None = None, bystanders: bool = False
+    ) -> list[Person]:
         """Largest first. Only `full` can give none. A picture may lie on its side or its head."""
-        people = self._as_it_lies(image, framing, box)
-        region = box or bounds(image)
-        # A tracker's crops come by the thousand, and a tall one cannot be lying on its side.
-        is_standing = framing == "crop" and is_upright(region, FULL_LENGTH)
-        if not (turns := self._way_up(image, region, people, (2,) if is_standing else OTHER_WAYS)):
-            return people
-        # Bodies, and every rule of composition, need the whole picture upright.
+        people, turns = self._upright(image, framing, box)
         upright = turned(image, turns)
-        again = self._as_it_lies(upright, framing, box and turned_box(box, image, turns))
-        if not any(person.faces for person in again):
-            return people
-        return [_turned_back(person, upright, turns) for person in again]
+        if bystanders and framing == "auto" and box is None:
+            people += self._bystanders(upright, people)
+        return [_turned_back(person, upright, turns) for person in people] if turns else people
 
     def faces_in(self, image: Image, region: Box, share: float) -> list[Face]:
         return self.faces.find(image, region, share) if self.faces else []
@@ -61,6 +56,24 @@ class Framer:
     def face_of(self, image: Image, person: Box) -> Face | None:
         """The face at the top of a person's box."""
         return tie(self.faces_in(image, head_region(person), LARGE_FACE), [person]).get(0)
+
+    def _upright(self, image: Image, framing: Framing, box: Box | None) -> tuple[list[Person], int]:
+        """The people in the picture once it is upright, and the quarter turns that this takes."""
+        people = self._as_it_lies(image, framing, box)
+        region = box or bounds(image)
+        # A tracker's crops come by the thousand, and a tall one cannot be lying on its side.
+        is_standing = framing == "crop" and is_upright(region, FULL_LENGTH)
+        if not (turns := self._way_up(image, region, people, (2,) if is_standing else OTHER_WAYS)):
+            return people, 0
+        # Bodies, and every rule of composition, need the whole picture upright.
+        upright = turned(image, turns)
+        again = self._as_it_lies(upright, framing, box and turned_box(box, image, turns))
+        return (again, turns) if any(person.faces for person in again) else (people, 0)
+
+    def _bystanders(self, image: Image, people: list[Person]) -> list[Person]:
+        known = [face for person in people for face in person.faces]
+        faces = self.faces_in(image, bounds(image), FRAME_FACE)
+        return [replace(_face_alone(image, f), bystander=True) for f in faces if is_new(f, known)]
 
     def _as_it_lies(self, image: Image, framing: Framing, box: Box | None) -> list[Person]:
         whole = bounds(image)

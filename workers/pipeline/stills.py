@@ -40,12 +40,14 @@ def detach(person: Person, picture: Picture, sample: Sample) -> Person:
         box=scaled(person.box, picture.scale),
         thumbnail=make_thumbnail(picture.pixels, person.box) if sample.thumbnail else None,
         face_box=person.face_box and scaled(person.face_box, picture.scale),
+        bystander=person.bystander,
     )
 
 
 def _read_tracklet(sample: Sample, framer: Framer, limits: Limits) -> list[Person]:
     silhouettes = [decode_silhouette(data, limits) for data in sample.silhouettes]
     chosen = spread(range(len(sample.frames)))
+    sample = replace(sample, bystanders=False)
     views = []
     for index, data in enumerate(sample.frames):
         picture = decode_image(data, limits)  # Even if it is not used, it must not be damaged.
@@ -71,7 +73,8 @@ def _people_in(picture: Picture, sample: Sample, framer: Framer) -> list[Person]
                 f"of the {whole.width}×{whole.height} picture. "
                 "Give it in pixels of the upright image.",
             )
-    return [detach(p, picture, sample) for p in framer.find(picture.pixels, sample.framing, box)]
+    people = framer.find(picture.pixels, sample.framing, box, sample.bystanders)
+    return [detach(person, picture, sample) for person in people]
 
 
 def _check_limits(sample: Sample, limits: Limits) -> None:

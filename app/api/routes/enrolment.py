@@ -6,6 +6,7 @@ from pydantic import Field, SkipValidation
 
 from app.api import inputs, problems
 from app.api.bodies import checked, read_json, read_samples
+from app.api.fields import Id
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
 from app.service.enrol import Applicant
@@ -25,7 +26,7 @@ class EnrollBatchIn(inputs.Input):
     "/enroll",
     status_code=201,
     response_model_exclude_unset=True,
-    **operation(OPERATORS, json=inputs.EnrollIn, form=inputs.EnrollForm),
+    **operation(OPERATORS, 409, json=inputs.EnrollIn, form=inputs.EnrollForm),
 )
 async def enroll(request: Request, call: Call) -> Enrolled:
     """Store samples of a person, who is created if `identity` is new."""
@@ -48,6 +49,19 @@ async def enroll_batch(request: Request, call: Call) -> BatchEnrolled:
     return BatchEnrolled(responses=responses)
 
 
+@router.post(
+    "/identities/{id}/exemplars",
+    status_code=201,
+    response_model_exclude_unset=True,
+    **operation(OPERATORS, 404, json=inputs.SamplesIn, form=inputs.PersonSamplesForm),
+)
+async def add_samples(request: Request, call: Call, id: Id) -> Enrolled:
+    """Store more samples of this person. It creates nobody, and changes no details."""
+    limit = call.service.settings.max_body_bytes
+    body = await read_samples(request, inputs.SamplesIn, inputs.PersonSamplesForm, limit)
+    return await call.service.enrolment.add_samples(call.key.id, id, body.submissions())
+
+
 def _checked(item: Any) -> Applicant | DprimeError:
     try:
         return _applicant(checked(inputs.EnrollIn.model_validate, item))
@@ -56,4 +70,4 @@ def _checked(item: Any) -> Applicant | DprimeError:
 
 
 def _applicant(body: inputs.EnrollIn | inputs.EnrollForm) -> Applicant:
-    return Applicant(body.identity, body.facts(), body.submissions())
+    return Applicant(body.identity, body.facts(), body.submissions(), create_only=body.create_only)

@@ -11,7 +11,7 @@ from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
 from app.api.parameters import PAGE, Limit, Offset
 from dprime_client.contract.common import Page
-from dprime_client.contract.people import Identity, ListedPerson, PersonExport
+from dprime_client.contract.people import Identity, ListedPerson, Person, PersonExport
 
 router = APIRouter(route_class=GuardedRoute, tags=["People"])
 
@@ -42,7 +42,7 @@ async def show_identity(call: Call, id: Id) -> Identity:
 async def edit_identity(request: Request, call: Call, id: Id) -> Identity:
     """Change the fields that are given. Null clears a name, a consent note or an expiry."""
     body = await read_json(request, inputs.EditIn)
-    await call.service.people.edit(call.key.id, id, body.facts())
+    await call.service.people.edit(call.key.id, id, body.facts(), body.was.given())
     return await call.service.browser.person(id)
 
 
@@ -52,14 +52,22 @@ async def erase_identity(call: Call, id: Id) -> None:
     await call.service.people.erase(call.key.id, id)
 
 
+@router.get("/identities/{id}/merge", **operation(OPERATORS, 404))
+async def preview_merge(
+    call: Call, id: Id, other_id: Annotated[Id, Query(description="The duplicate.")]
+) -> Person:
+    """The details that this person would have after a merge. Nothing changes."""
+    return await call.service.people.preview_merge(id, other_id)
+
+
 @router.post(
     "/identities/{id}/merge",
-    **operation(OPERATORS, 404, json=inputs.MergeIn),
+    **operation(OPERATORS, 404, 409, json=inputs.MergeIn),
 )
 async def merge_identities(request: Request, call: Call, id: Id) -> Identity:
     """Fold a duplicate into this person."""
     body = await read_json(request, inputs.MergeIn)
-    await call.service.people.merge(call.key.id, id, body.other_id)
+    await call.service.people.merge(call.key.id, id, body.other_id, body.expected.given())
     return await call.service.browser.person(id)
 
 

@@ -5,11 +5,29 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from dprime_client.contract.common import Box
-from dprime_client.contract.results import Failure
+from dprime_client.contract.results import CROP, Failure
 
 CautionCode = Literal[
-    "looks_like_other", "unlike_self", "weakly_enrolled", "too_small", "covered_face"
+    "looks_like_other", "unlike_self", "weakly_enrolled", "too_small", "covered_face", "other_faces"
 ]
+
+
+class Choice(BaseModel):
+    """Somebody in a picture of several, who could be enrolled from it."""
+
+    box: Box = Field(description="Send it as `box` to choose them.")
+    face_box: Box | None
+    crop: str | None = Field(description=CROP, repr=False)
+
+
+class Used(BaseModel):
+    """Whom a picture or a clip was taken to show."""
+
+    index: int
+    box: Box | None
+    face_box: Box | None
+    crop: str | None = Field(description=CROP, repr=False)
+    other_faces: list[Box] = Field(description="Those that were passed over as bystanders'.")
 
 
 class Skipped(BaseModel):
@@ -17,6 +35,7 @@ class Skipped(BaseModel):
     reason: str
     detail: str
     boxes: list[Box] | None = Field(None, description="For `several_people`.")
+    choices: list[Choice] | None = Field(None, description="Those of them with a usable face.")
     exemplar_id: str | None = Field(None, description="For `duplicate`: the one that is stored.")
 
 
@@ -25,6 +44,7 @@ class Caution(BaseModel):
     detail: str
     other_id: str | None
     other_identity: str | None
+    other_name: str | None = None
 
 
 class SampleCaution(Caution):
@@ -38,6 +58,7 @@ class Enrolled(BaseModel):
     exemplars: list[str] = Field(description="The ids of those that this request added.")
     skipped: list[Skipped]
     warnings: list[SampleCaution]
+    used: list[Used] = Field(default_factory=list)
 
 
 class BatchEnrolled(BaseModel):

@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 from dprime_client.contract.common import Box, Decided, Problem, Reason
 from dprime_client.contract.visits import Visit
 
+CROP = "With `crops`: their face, or else their body, as a JPEG in base64."
+
 
 @dataclass(frozen=True, slots=True)
 class ChannelMatch:
@@ -48,6 +50,7 @@ class Result(BaseModel):
     )
     box: Box | None
     face_box: Box | None = Field(None, description="Where the face is, in a still picture.")
+    crop: str | None = Field(None, description=CROP, repr=False)
     seen: list[float] | None = Field(description="A clip's track: its first and last second.")
     quality: dict[str, float] = Field(description="For each channel that the sighting has.")
     missing: dict[str, str] = Field(description="Why each other channel found nothing.")

@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from dprime_client.contract.advice import Advice
 from dprime_client.contract.common import Modality, Time
-from dprime_client.contract.enrolment import SampleCaution, Skipped
+from dprime_client.contract.enrolment import SampleCaution, Skipped, Used
 
 MethodName = Literal["default", "paper"]
 AdmissionRule = Literal["guarded", "score", "margin", "off"]
@@ -43,6 +44,9 @@ class Epoch(BaseModel):
     live_sightings: int = Field(description="How many sightings' scores shape the threshold.")
     channels: dict[str, ChannelState]
     warnings: list[str]
+    advice: list[Advice] = Field(
+        default_factory=list, description="Each of the `warnings`, with its code and parameters."
+    )
 
 
 class Calibration(BaseModel):
@@ -62,6 +66,8 @@ class NonMember(BaseModel):
     modality: Modality
     created_at: Time
     accepted_as: str | None = Field(description="The identity that it would be accepted as now.")
+    accepted_name: str | None = Field(None, description="That person's name.")
+    accepted_id: str | None = Field(None, description="That person's id.")
 
 
 class Calibrated(Calibration):
@@ -69,3 +75,4 @@ class Calibrated(Calibration):
     samples: list[str] = Field(description="The ids of those that this request added.")
     skipped: list[Skipped]
     warnings: list[SampleCaution]
+    used: list[Used] = Field(default_factory=list)

@@ -5,13 +5,14 @@ from typing import Unpack
 
 from dprime_client.calls import Caller, call
 from dprime_client.contract.common import Page
-from dprime_client.contract.people import Identity, ListedPerson, PersonExport
+from dprime_client.contract.enrolment import Enrolled
+from dprime_client.contract.people import Identity, ListedPerson, Person, PersonExport
 from dprime_client.errors import NotFound
 from dprime_client.listing import Listing
-from dprime_client.samples import Facts
+from dprime_client.samples import Facts, SampleOptions, Samples, load_each, samples_body
 from dprime_client.session import Request
 from dprime_client.wires import W
-from dprime_client.writing import id_segment
+from dprime_client.writing import given, id_segment
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,25 @@ class Identities(Caller[W]):
         return await self._session.get(Identity, await self._path(person))
 
     @call
-    async def edit(self, person: str | ById, **changes: Unpack[Changes]) -> Identity:
-        """Change the fields that are given. None clears one."""
+    async def add_samples(
+        self, person: str | ById, samples: Samples, **options: Unpack[SampleOptions]
+    ) -> Enrolled:
+        """Unlike `enroll`, it creates nobody and changes no details."""
+        path = f"{await self._path(person)}/exemplars"
+        body = await self._session.wire.aside(lambda: samples_body({}, load_each(samples, options)))
+        return await self._session.ask(Enrolled, Request("POST", path, body=body))
+
+    @call
+    async def edit(
+        self, person: str | ById, *, was: Changes | None = None, **changes: Unpack[Changes]
+    ) -> Identity:
+        """Change the fields that are given. None clears one.
+
+        `was` has values as you last read them. If one has changed since, it raises `Conflict`.
+        """
         if changes.get("metadata", {}) is None:
             changes["metadata"] = {}
-        request = Request("PATCH", await self._path(person), body=changes)
+        request = Request("PATCH", await self._path(person), body=given({"was": was}) | changes)
         return await self._session.ask(Identity, request)
 
     @call
@@ -52,9 +67,21 @@ class Identities(Caller[W]):
         await self._session.erase(await self._path(person))
 
     @call
-    async def merge(self, person: str | ById, *, duplicate: str | ById) -> Identity:
-        """Move the duplicate's records to `person`, and erase it."""
-        path, body = f"{await self._path(person)}/merge", {"other_id": await self._id(duplicate)}
+    async def preview_merge(self, person: str | ById, *, duplicate: str | ById) -> Person:
+        """The details that `merge` would leave them with."""
+        path = f"{await self._path(person)}/merge"
+        return await self._session.get(Person, path, other_id=await self._id(duplicate))
+
+    @call
+    async def merge(
+        self, person: str | ById, *, duplicate: str | ById, expected: Changes | None = None
+    ) -> Identity:
+        """Move the duplicate's records to `person`, and erase it.
+
+        It raises `Conflict` instead, if their details would then differ from `expected`.
+        """
+        path = f"{await self._path(person)}/merge"
+        body = given({"other_id": await self._id(duplicate), "expected": expected})
         return await self._session.ask(Identity, Request("POST", path, body=body, repeatable=False))
 
     @call
