@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from app.backup.download import Backups
 from app.gallery.types import Policy
 from app.metrics import Metrics
 from app.outputs.dispatch import Outputs
@@ -34,7 +35,9 @@ from app.service.learnt import Learnt
 from app.service.looks import Looks
 from app.service.monitoring import Monitoring
 from app.service.people import People
+from app.service.previews import Previews
 from app.service.profiles import Profiles
+from app.service.report import Reports
 from app.service.submissions import SampleReader
 from app.service.verdicts import Verdicts
 from app.service.visits import Visits
@@ -42,6 +45,7 @@ from app.settings import DAY, Settings
 from app.store import channels, log
 from app.store.admissions import Admissions
 from app.store.database import Database
+from app.store.held import Matches
 from app.words import count
 from models.errors import Unavailable
 from models.pool import Pool
@@ -69,7 +73,9 @@ class Service:
 
         self.metrics = metrics = Metrics()
         self.database = database = AsyncDatabase(store, timeout)
-        self.buffer = buffer = EventBuffer(store, timeout)
+        self.buffer = buffer = EventBuffer(
+            store, timeout, Matches(pool.channels, settings.max_matches)
+        )
         self.mirror = mirror = Mirror(store, pool, policy, metrics, timeout)
         self.searcher = searcher = Searcher(mirror, metrics)
         self.visit_writer = visit_writer = VisitWriter(store, settings.visit_seconds, metrics)
@@ -88,7 +94,15 @@ class Service:
         enrichment = Enrichment(mirror, writer, searcher, admissions, metrics, settings)
         self.looks = Looks(visit_writer, searcher, mirror, settings.visit_wait)
         self.identification = Identification(
-            ready, reader, mirror, searcher, self.looks, enrichment, buffer, metrics
+            ready,
+            reader,
+            mirror,
+            searcher,
+            self.looks,
+            enrichment,
+            buffer,
+            metrics,
+            settings.match_days * DAY,
         )
         self.enrolment = Enrolment(ready, reader, database, mirror, searcher, writer, settings)
         self.calibrator = Calibrator(
@@ -100,8 +114,11 @@ class Service:
         self.verdicts = Verdicts(writer, metrics, settings)
         self.learnt = Learnt(database, writer)
         self.events = Events(database, buffer)
-        self.visits = Visits(database, visit_writer, settings)
+        self.visits = Visits(database, visit_writer, buffer, settings)
         self.cameras = Cameras(database, writer, visit_writer, settings)
+        self.reports = Reports(database, buffer, mirror)
+        self.previews = Previews(self.cameras, settings.redis_url)
+        self.backups = Backups(store, writer, settings.backup_seconds)
         self.outputs = Outputs(
             read_outputs(settings.site), database, self.visits.feed, settings.camera_days * DAY
         )
@@ -138,6 +155,7 @@ class Service:
             repeat("Streaming visits", visits.hand_out, settings.poll_seconds, visits.grown),
             self.visit_writer.run(),
             self.doorbell.run(),
+            self.previews.run(),
         )
         return [asyncio.create_task(job) for job in jobs]
 
@@ -145,6 +163,7 @@ class Service:
         await self.outputs.stop()
         self.events.feed.close()
         self.visits.feed.close()
+        self.previews.close()
 
     async def stop_jobs(self, jobs: list[asyncio.Task[None]]) -> None:
         await self.end_streams()

@@ -55,6 +55,7 @@ class Settings(BaseSettings):
     admission_threshold: float | None = None
     max_admitted: PositiveInt = 20
     max_reviews: PositiveInt = 1_000
+    max_matches: PositiveInt = 100
     max_non_members: PositiveInt = 20_000
     track_seconds: PositiveFloat = 3_600
 
@@ -68,6 +69,7 @@ class Settings(BaseSettings):
     keep_sources: bool = False
     thumbnail_days: Days = 30
     review_days: Days = 7
+    match_days: float = Field(3, ge=0, le=36_500)
     denial_days: Days = 30
     event_days: Days = 90
     camera_days: Days = 7
@@ -78,6 +80,7 @@ class Settings(BaseSettings):
     max_in_flight_mb: PositiveFloat = 128
     max_connections: PositiveInt = 1_000
     client_timeout: PositiveFloat = 30
+    backup_seconds: PositiveFloat = 600
     max_pixels: PositiveInt = Limits().pixels
     max_frames: PositiveInt = Limits().frames
     max_clip_seconds: PositiveFloat = Limits().clip_seconds

@@ -14,6 +14,7 @@ from app.api.openapi import describe
 from app.api.query import check_query
 from app.api.routes import (
     admissions,
+    backup,
     cameras,
     enrichment,
     enrolment,
@@ -23,7 +24,9 @@ from app.api.routes import (
     identities,
     keys,
     outputs,
+    previews,
     profiles,
+    report,
     visits,
 )
 from app.api.uploads import Room
@@ -65,6 +68,9 @@ def create_app(service: Service) -> FastAPI:
         events,
         keys,
         outputs,
+        previews,
+        backup,
+        report,
     ):
         app.include_router(routes.router, dependencies=[Depends(check_query)])
     # Probes and scrapers add parameters of their own, and these routes have nothing to widen.

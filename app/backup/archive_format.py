@@ -45,13 +45,17 @@ TABLES = (
 """Each after those that it refers to.
 
 The change log, leases, tallies and cameras belong to one database. So do messages, which a restore
-must not send again.
+must not send again. Held sightings and rulings would outlive their few days in an archive.
 """
 
 SINCE_FORMAT = {"visits": 2, "revoked_keys": 3, "keys.camera": 3}
 """An earlier archive has none of these tables' rows, and these columns are null."""
 
-LOCAL_COLUMNS = {"identities": ("digest", "search", "revision"), "epochs": ("position",)}
+LOCAL_COLUMNS = {
+    "identities": ("digest", "search", "revision"),
+    "thumbnails": ("is_reference",),
+    "epochs": ("position",),
+}
 """What a restore works out afresh."""
 
 Row = dict[str, Any]

@@ -1,4 +1,4 @@
-"""Decisions' events are committed in groups, so that identifying never waits for the disk."""
+"""Decisions' events and matches are committed in groups, so identifying waits for no disk."""
 
 import asyncio
 import time
@@ -6,7 +6,8 @@ import time
 from app.replica.background import Threads, database_deadline
 from app.store import events
 from app.store.database import CannotWrite, Database
-from app.store.records import EventRecord
+from app.store.held import Matches
+from app.store.records import EventRecord, HeldRecord
 
 GROUP_SECONDS = 0.05
 """How long a decision's event may wait in memory. A crash loses those that are waiting."""
@@ -15,35 +16,37 @@ CAPACITY = 100_000
 
 
 class EventBuffer:
-    def __init__(self, database: Database, timeout: float) -> None:
+    def __init__(self, database: Database, timeout: float, matches: Matches) -> None:
         self.stored = asyncio.Event()
         """Set when this replica has stored events."""
         self.is_refused = False
         """The database has turned away the events that wait."""
-        self._database, self._timeout = database, timeout
-        self._waiting: list[tuple[float, EventRecord]] = []
+        self._database, self._timeout, self._matches = database, timeout, matches
+        self._waiting: list[tuple[float, EventRecord | HeldRecord]] = []
         """Each with the time of its arrival. It stays until the database has confirmed it."""
+        self._events = 0
         self._flushing = asyncio.Lock()
         self._thread = Threads("events")
 
     @property
     def pending(self) -> int:
-        return len(self._waiting)
+        return self._events
 
     @property
     def delay(self) -> float:
         """Seconds for which the oldest event has waited."""
         return time.monotonic() - self._waiting[0][0] if self._waiting else 0.0
 
-    def add(self, event: EventRecord) -> None:
-        self._waiting.append((time.monotonic(), event))
+    def add(self, record: EventRecord | HeldRecord) -> None:
+        self._waiting.append((time.monotonic(), record))
+        self._events += isinstance(record, EventRecord)
 
     async def flush(self) -> None:
         """Return once everything added so far is stored."""
         if not self._waiting:
             return
         async with database_deadline(self._timeout), self._flushing:
-            if not (group := [event for _, event in self._waiting]):
+            if not (group := [record for _, record in self._waiting]):
                 return
             try:
                 await self._thread.run(self._write, group)
@@ -51,12 +54,15 @@ class EventBuffer:
                 self.is_refused = True
                 raise
             del self._waiting[: len(group)]
+            self._events -= sum(isinstance(each, EventRecord) for each in group)
             self.is_refused = False
             self.stored.set()
 
     def close(self) -> None:
         self._thread.close()
 
-    def _write(self, group: list[EventRecord]) -> None:
+    def _write(self, group: list[EventRecord | HeldRecord]) -> None:
         with self._database.begin() as connection:
-            events.append(connection, group)
+            if matches := [each for each in group if isinstance(each, HeldRecord)]:
+                self._matches.add(connection, matches)
+            events.append(connection, [each for each in group if isinstance(each, EventRecord)])

@@ -1,4 +1,4 @@
-"""What an operator can read about people, admissions and the review queue."""
+"""What an operator can read about people and the review queue."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ from app.store.exemplars import Owned
 from app.store.records import ExemplarRecord
 from dprime_client.contract.common import Page
 from dprime_client.contract.enrolment import Caution
-from dprime_client.contract.people import Identity, ListedPerson
+from dprime_client.contract.people import Identity, ListedPerson, Person
 from dprime_client.contract.sightings import Exemplar, Review
 from models.errors import NotFound
 
@@ -53,7 +53,14 @@ class Browser:
         def read(connection: Connection) -> Identity:
             person = identities.require(connection, id)
             owned = shown_exemplars(connection, exemplars.of_identity(connection, id))
-            return Identity(**vars(person), exemplars=owned, profile=profile, cautions=cautions)
+            pictured = pictures.with_thumbnails(connection, [id], time.time())[id]
+            return Identity(
+                **vars(person),
+                thumbnail_id=next(iter(pictured), None),
+                exemplars=owned,
+                profile=profile,
+                cautions=cautions,
+            )
 
         return await self.database.read(read)
 
@@ -62,6 +69,11 @@ class Browser:
         if person is None:
             raise NotFound("identity", "Nobody is enrolled under it. GET /identities lists them.")
         return person.id
+
+    async def everyone(self) -> list[Person]:
+        return await self.database.read(
+            lambda connection: [Person(**vars(each)) for each in identities.every(connection)]
+        )
 
     async def every_identity(self) -> list[str]:
         labels = await self.database.read(identities.labels)

@@ -14,12 +14,12 @@ from app.replica.async_database import AsyncDatabase
 from app.replica.mirror import Mirror
 from app.replica.writer import Writer
 from app.service.browse import shown_exemplars, waiting_reviews
-from app.store import events, exemplars, identities, pictures, reviews, visits
+from app.store import events, exemplars, held, identities, pictures, reviews, visits
 from app.store.exemplars import Owned
-from app.store.records import EventRecord
+from app.store.records import EventRecord, HeldRecord
 from dprime_client.contract.events import ExemplarDetails
 from dprime_client.contract.people import PersonExport
-from dprime_client.contract.sightings import Denial, ExportedExemplar
+from dprime_client.contract.sightings import Denial, ExportedExemplar, Held
 from workers.pipeline.kinds import is_clip
 
 Parts = AsyncIterator[Sequence[BaseModel]]
@@ -36,7 +36,7 @@ class Exporter:
     async def export(self, key_id: str, id: str) -> tuple[PersonExport, dict[str, Parts]]:
         """The export with its long lists left empty, and the parts of each of those, by field.
 
-        Reviews and denials are listed without vectors or pictures, which may be someone else's.
+        Sightings that may be someone else's are listed without their vectors or pictures.
         """
         profile = await asyncio.to_thread(self.mirror.gallery.profile, id)
 
@@ -45,6 +45,7 @@ class Exporter:
                 **vars(identities.require(connection, id)),
                 profile=profile,
                 reviews=waiting_reviews(connection, id, None, 0).items,
+                held=[_listed(each) for each in held.of_identity(connection, id)],
                 denials=[Denial(**vars(each)) for each in reviews.every_denial(connection, id)],
                 exemplars=[],
                 events=[],
@@ -106,6 +107,11 @@ def _first_exemplar(
         silhouettes=[_base64(file) for file in source.silhouettes] if source else [],
     )
     return [exported], rest
+
+
+def _listed(sighting: HeldRecord) -> Held:
+    channels, has_thumbnail = sorted(sighting.vectors), sighting.thumbnail is not None
+    return Held(**vars(sighting), channels=channels, has_thumbnail=has_thumbnail)
 
 
 def _base64(data: bytes) -> str:

@@ -19,7 +19,7 @@ from app.service.enrichment import Enrichment
 from app.service.looks import Looks
 from app.service.submissions import SampleReader, Submission, each
 from app.store.identities import Label
-from app.store.records import new_event_id
+from app.store.records import HeldRecord, OwnedRecord, new_event_id
 from dprime_client.contract.results import Result, Results
 from models.errors import BadInput, DprimeError, Unavailable
 from models.sample import Sighting
@@ -42,6 +42,7 @@ class Identification:
     enrichment: Enrichment
     events: EventBuffer
     metrics: Metrics
+    match_seconds: float
 
     async def identify(self, key_id: str, query: Submission) -> Results:
         self.readiness.require_ready()
@@ -78,7 +79,8 @@ class Identification:
 
     async def _read(self, query: Submission) -> list[Sighting]:
         self.mirror.gallery.policy.rate_for(query.target_fpir)  # Refused before the costly part.
-        may_be_kept = query.admit and self.mirror.gallery.policy.admission != "off"
+        may_be_learnt = query.admit and self.mirror.gallery.policy.admission != "off"
+        may_be_kept = may_be_learnt or self._may_hold(query)
         return (await self.reader.read(query, thumbnail=may_be_kept))[: query.most_people]
 
     async def _decide(self, key_id: str, query: Submission, sightings: list[Sighting]) -> Results:
@@ -93,7 +95,9 @@ class Identification:
         judged = await self.looks.judge(key_id, query, found)
         results = []
         for (event_id, sighting, _), (decision, rate, visit) in zip(found, judged, strict=True):
-            event_for = partial(decision_event, event_id, key_id, query, sighting, decision)
+            event_for = partial(
+                decision_event, event_id, key_id, query, sighting, decision, visit=visit
+            )
             admission = await self.enrichment.learn(
                 event_id,
                 query,
@@ -105,10 +109,22 @@ class Identification:
             )
             if admission.exemplar_id is None and admission.review_id is None:
                 self.events.add(event_for(admission))
+            # A visit's one match is the look that named it.
+            is_repeat = visit and visit.identity_id and visit.event_id != event_id
+            if decision.matched and self._may_hold(query) and not is_repeat:
+                self._hold(query.record(sighting, decision.matched, event_id), sighting)
             result = decision_result(event_id, query, sighting, decision, admission, labels, visit)
             results.append(result)
             self._count(query, result, rate)
         return Results(results=results)
+
+    def _may_hold(self, query: Submission) -> bool:
+        """A watcher's first looks teach nothing, but they are what names its visit."""
+        return self.match_seconds > 0 and (query.admit or query.track_id is not None)
+
+    def _hold(self, match: OwnedRecord, sighting: Sighting) -> None:
+        until = time.time() + self.match_seconds
+        self.events.add(match.copy_as(HeldRecord, expires_at=until, thumbnail=sighting.thumbnail))
 
     async def _search(
         self, key_id: str, query: Submission, sightings: list[Sighting]

@@ -1,20 +1,47 @@
-"""An operator's word on what enrichment did: reviews, denials and undo."""
+"""An operator's word on a review, a decision or a visit, and taking it back."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from app.metrics import Metrics
 from app.replica.writer import Writer
-from app.settings import DAY, Settings
-from app.store import events, exemplars, identities, pictures, reviews
+from app.service.ruling_book import Case, RulingBook
+from app.settings import Settings
+from app.store import events, exemplars, identities, reviews, rulings
 from app.store.log import Write
-from app.store.records import DenialRecord, EventRecord, ExemplarRecord, OwnedRecord, ReviewRecord
-from app.store.visit_book import VisitBook
+from app.store.records import EventRecord
 from dprime_client.contract.common import Verdict
-from dprime_client.contract.events import ReviewDetails
+from dprime_client.contract.events import ReviewDetails, UndoVerdictDetails
 from dprime_client.contract.sightings import Ruling
 from models.errors import BadInput, Conflict, NotFound
+
+Rule = Callable[[Connection, RulingBook], Ruling]
+
+
+@dataclass(frozen=True)
+class Word:
+    """`reassign` names its person by id, or by the operator's key."""
+
+    verdict: Verdict
+    identity_id: str | None = None
+    identity: str | None = None
+
+    def person(self, connection: Connection, candidate: str | None) -> str | None:
+        if self.verdict != "reassign":
+            return candidate if self.verdict == "confirm" else None
+        person = (
+            identities.get(connection, self.identity_id)
+            if self.identity_id
+            else identities.find(connection, self.identity or "")
+        )
+        if person is None:
+            raise BadInput(
+                "unknown_identity",
+                "The person to reassign this sighting to is not enrolled. Enrol them first.",
+            )
+        return person.id
 
 
 @dataclass
@@ -23,102 +50,73 @@ class Verdicts:
     metrics: Metrics
     settings: Settings
 
-    async def rule_on_review(
-        self, key_id: str, id: str, verdict: Verdict, to_id: str | None, to_identity: str | None
-    ) -> Ruling:
-        """`reassign` names its person by id or by the operator's key."""
-
-        def rule(write: Write) -> Ruling:
-            review = reviews.get(write.connection, id, time.time())
+    async def rule_on_review(self, key_id: str, id: str, word: Word) -> Ruling:
+        def rule(connection: Connection, book: RulingBook) -> Ruling:
+            review = reviews.get(connection, id, book.now)
             if review is None:
                 raise NotFound("review", "It may have had its verdict, or have expired.")
-            reviews.remove(write, review.id)
-            if verdict == "deny":
-                self._correct_visit(write, review, verdict, None)
-                return self._deny(write, review)
-            candidate = review.identity_id
-            owner = candidate if verdict == "confirm" else _target(write, to_id, to_identity)
-            self._correct_visit(write, review, verdict, owner)
-            return Ruling(
-                verdict=verdict,
-                event_id=review.event_id,
-                identity_id=owner,
-                removed=[] if owner == candidate else self._deny(write, review, owner).removed,
-                exemplar_id=self._confirm(write, review, owner),
-            )
+            visit = book.visits.during(review.camera, review.track_id, review.created_at)
+            case = Case(review.identity_id, str(review.event_id), visit)
+            return book.rule(case, word.verdict, word.person(connection, case.candidate))
+
+        return await self._carry_out(key_id, rule)
+
+    async def rule_on_visit(self, key_id: str, id: str, word: Word) -> Ruling:
+        """A verdict that still stands is not replaced, since the operator may not have seen it."""
+
+        def rule(connection: Connection, book: RulingBook) -> Ruling:
+            if (visit := book.visits.get(id)) is None:
+                raise NotFound("visit", "It may have expired, or its person may have been erased.")
+            if rulings.latest(connection, [id]):
+                raise Conflict("already_ruled", "This visit has a verdict. Undo that one first.")
+            person = word.person(connection, visit.identity_id)
+            # One that named nobody may still have a sighting that waits for review.
+            doubted = person and visit.event_id and _case_of_event(connection, book, visit.event_id)
+            candidate = visit.identity_id or (doubted.candidate if doubted else person)
+            if candidate is None or visit.event_id is None:
+                raise Conflict(
+                    "nobody_named",
+                    "Nobody was named in this visit. If it has had a look, `reassign` names them.",
+                )
+            return book.rule(Case(candidate, visit.event_id, visit), word.verdict, person)
 
         return await self._carry_out(key_id, rule)
 
     async def deny_event(self, key_id: str, event_id: str) -> Ruling:
-        """Say "not this person" of a sighting that was admitted or queued."""
+        """Say "not this person" of a sighting that was accepted or queued."""
 
-        def rule(write: Write) -> Ruling:
-            review = reviews.of_event(write.connection, event_id, time.time())
-            sighting = review or exemplars.admitted_by(write.connection, event_id)
-            if sighting is None:
-                raise Conflict(
-                    "sighting_not_kept",
-                    "Nothing is kept of this event's sighting, so there is nothing to deny. "
-                    "Only sightings that are admitted or await review are kept.",
-                )
-            if review is not None:
-                reviews.remove(write, review.id)
-            self._correct_visit(write, sighting, "deny", None)
-            return self._deny(write, sighting)
+        def rule(connection: Connection, book: RulingBook) -> Ruling:
+            if case := _case_of_event(connection, book, event_id):
+                visit = case.visit
+                is_named = visit and (visit.identity_id, visit.verdict) == (case.candidate, None)
+                if is_named or book.kept(case):
+                    return book.rule(case, "deny", None)
+            raise Conflict(
+                "sighting_not_kept",
+                "Nothing is kept of this event's sighting, so there is nothing to deny. It was no "
+                "match, or has had its verdict, or is older than DPRIME_MATCH_DAYS.",
+            )
 
         return await self._carry_out(key_id, rule)
 
-    def _correct_visit(
-        self, write: Write, seen: OwnedRecord, verdict: Verdict, person: str | None
-    ) -> None:
-        if seen.camera is not None and seen.track_id is not None:
-            book = VisitBook(write.connection, self.settings.visit_seconds)
-            book.rule(seen, verdict, person, time.time())
-
-    def _confirm(self, write: Write, review: ReviewRecord, identity_id: str) -> str:
-        exemplar = review.copy_as(ExemplarRecord, identity_id=identity_id, source="confirmed")
-        if same := exemplars.keep_or_make_way(write, exemplar):
-            return same
-        exemplars.add(write, [exemplar])
-        until = exemplar.created_at + self.settings.thumbnail_days * DAY
-        pictures.add_thumbnail(write, exemplar.id, review.thumbnail, until)
-        return exemplar.id
-
-    def _deny(self, write: Write, seen: OwnedRecord, subject_id: str | None = None) -> Ruling:
-        """Remove what was admitted from the sighting or its track, and bar it from matching."""
-
-        def is_from_it(exemplar: ExemplarRecord) -> bool:
-            same_track = (
-                seen.track_id is not None
-                and (exemplar.camera, exemplar.track_id) == (seen.camera, seen.track_id)
-                and abs(exemplar.created_at - seen.created_at) <= self.settings.track_seconds
+    async def undo(self, key_id: str, id: str) -> None:
+        def change(write: Write) -> None:
+            if (ruling := rulings.get(write.connection, id)) is None:
+                raise NotFound("verdict", "It may have been undone already, or be too old.")
+            restored = RulingBook(write, self.settings).undo(ruling)
+            event = EventRecord(
+                kind="undo_verdict",
+                key_id=key_id,
+                identity_id=ruling.subject_id or ruling.identity_id,
+                details=UndoVerdictDetails(verdict_id=id, restored=restored),
             )
-            return exemplar.source == "admitted" and (same_track or exemplar.digest == seen.digest)
+            events.record(write, event)
 
-        id = seen.identity_id
-        wrong = list(filter(is_from_it, exemplars.of_identity(write.connection, id)))
-        removed = [exemplar.id for exemplar in wrong]
-        exemplars.remove(write, removed)
-        for denied in (seen, *(e for e in wrong if e.digest != seen.digest)):
-            denial = DenialRecord(
-                identity_id=id,
-                subject_id=subject_id,
-                event_id=str(denied.event_id),
-                expires_at=time.time() + self.settings.denial_days * DAY,
-                vectors=denied.vectors,
-            )
-            reviews.add_denial(write, denial)
-        return Ruling(
-            verdict="deny",
-            event_id=seen.event_id,
-            identity_id=id,
-            exemplar_id=None,
-            removed=removed,
-        )
+        await self.writer.delete(change)
 
-    async def _carry_out(self, key_id: str, rule: Callable[[Write], Ruling]) -> Ruling:
+    async def _carry_out(self, key_id: str, rule: Rule) -> Ruling:
         def change(write: Write) -> Ruling:
-            ruling = rule(write)
+            ruling = rule(write.connection, RulingBook(write, self.settings))
             events.record(write, _event(key_id, ruling))
             return ruling
 
@@ -127,8 +125,21 @@ class Verdicts:
         return ruling
 
 
+def _case_of_event(connection: Connection, book: RulingBook, id: str) -> Case | None:
+    """A rejection's event names no candidate, and an exemplar may outlive its event."""
+    if seen := reviews.of_event(connection, id, book.now) or exemplars.admitted_by(connection, id):
+        visit = book.visits.during(seen.camera, seen.track_id, seen.created_at)
+        return Case(seen.identity_id, id, visit)
+    event = events.get(connection, id)
+    if event is None or event.kind != "identify" or event.identity_id is None:
+        return None
+    visit = book.visits.during(event.camera, event.track_id, event.at.timestamp())
+    return Case(event.identity_id, id, visit)
+
+
 def _event(key_id: str, ruling: Ruling) -> EventRecord:
     return EventRecord(
+        id=ruling.id,
         kind="review",
         key_id=key_id,
         identity_id=ruling.identity_id,
@@ -137,14 +148,3 @@ def _event(key_id: str, ruling: Ruling) -> EventRecord:
             event_id=ruling.event_id, exemplar_id=ruling.exemplar_id, removed=ruling.removed
         ),
     )
-
-
-def _target(write: Write, id: str | None, identity: str | None) -> str:
-    connection = write.connection
-    person = identities.get(connection, id) if id else identities.find(connection, identity or "")
-    if person is None:
-        raise BadInput(
-            "unknown_identity",
-            "The person to reassign this sighting to is not enrolled. Enrol them first.",
-        )
-    return person.id

@@ -1,37 +1,76 @@
 """Reading visits and following their messages, and ending those that nobody has ended."""
 
+import math
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from sqlalchemy import Connection
 
 from app.replica.async_database import AsyncDatabase
 from app.replica.background import database_deadline
+from app.replica.event_buffer import EventBuffer
 from app.replica.feed import Feed
 from app.replica.visit_writer import VisitWriter
 from app.settings import Settings
-from app.store import messages, visit_book, visits
+from app.store import held, messages, rulings, visit_book, visits
+from app.store.database import CannotWrite
 from app.store.messages import MessageFilter
 from app.store.visits import VisitFilter
 from dprime_client.contract.common import Page
-from dprime_client.contract.visits import Visit
-from models.errors import NotFound
+from dprime_client.contract.visits import ListedVisit, Visit, VisitCount
+from models.errors import BadInput, NotFound
+
+T = TypeVar("T")
+
+MOST_STEPS = 1_000
 
 
 class Visits:
-    def __init__(self, database: AsyncDatabase, writer: VisitWriter, settings: Settings) -> None:
-        self.database, self.writer, self.settings = database, writer, settings
+    def __init__(
+        self, database: AsyncDatabase, writer: VisitWriter, buffer: EventBuffer, settings: Settings
+    ) -> None:
+        self.database, self.writer, self.buffer, self.settings = database, writer, buffer, settings
         self.feed = Feed(
             database, messages.after, messages.last_sequence, MessageFilter(), writer.told
         )
         self._listening_since = self._checked_at = 0.0
 
-    async def page(self, wanted: VisitFilter, limit: int, offset: int) -> Page[Visit]:
-        items, total = await self.database.read(visits.page, wanted, limit, offset)
-        return Page[Visit](items=items, total=total)
+    async def page(self, wanted: VisitFilter, limit: int, offset: int) -> Page[ListedVisit]:
+        def read(connection: Connection) -> Page[ListedVisit]:
+            found, total = visits.page(connection, wanted, limit, offset)
+            return Page[ListedVisit](items=_listed(connection, found), total=total)
 
-    async def show(self, id: str) -> Visit:
-        visit = await self.database.read(visits.get, id)
-        if visit is None:
-            raise NotFound("visit", "It may have expired, or its person may have been erased.")
-        return visit
+        return await self._read(read)
+
+    async def show(self, id: str) -> ListedVisit:
+        return await self._read(lambda c: _listed(c, [_require(c, id)])[0])
+
+    async def thumbnail(self, id: str) -> bytes:
+        jpeg = await self._read(lambda c: held.picture(c, _require(c, id).event_id, time.time()))
+        if jpeg is None:
+            raise NotFound("thumbnail", "Only a match's is kept, for DPRIME_MATCH_DAYS.")
+        return jpeg
+
+    async def counts(self, wanted: VisitFilter, step: float) -> Page[VisitCount]:
+        since, until = wanted.since, wanted.until
+        if since is None or until is None or not 0 < until - since <= step * MOST_STEPS:
+            advice = f"Give `since`, and an `until` that is at most {MOST_STEPS:,} steps after it."
+            raise BadInput("invalid_request", advice)
+        found = await self.database.read(visits.counts, wanted, since, step)
+        items = [
+            VisitCount(since=since + n * step, accepted=accepted, rejected=rejected)
+            for n in range(math.ceil((until - since) / step))
+            for accepted, rejected in [found.get(n, (0, 0))]
+        ]
+        return Page[VisitCount](items=items, total=len(items))
+
+    async def _read(self, read: Callable[[Connection], T]) -> T:
+        """So that a visit which was just named has its picture. It is not worth failing for."""
+        with suppress(CannotWrite):
+            await self.buffer.flush()
+        return await self.database.read(read)
 
     async def end_lapsed(self) -> None:
         """Silence counts only while this replica could have heard, and stored what it heard.
@@ -50,3 +89,18 @@ class Visits:
             async with database_deadline(settings.database_timeout):
                 await self.writer.change(lambda book: book.end_lapsed(now))
         self._checked_at = now
+
+
+def _require(connection: Connection, id: str) -> Visit:
+    if (visit := visits.get(connection, id)) is None:
+        raise NotFound("visit", "It may have expired, or its person may have been erased.")
+    return visit
+
+
+def _listed(connection: Connection, found: list[Visit]) -> list[ListedVisit]:
+    pictured = held.pictured(connection, [visit.event_id for visit in found], time.time())
+    verdicts = rulings.latest(connection, [visit.id for visit in found])
+    return [
+        ListedVisit(**vars(v), has_thumbnail=v.event_id in pictured, verdict_id=verdicts.get(v.id))
+        for v in found
+    ]

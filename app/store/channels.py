@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, select
 
-from app.store import epochs, rows, tables
+from app.store import epochs, messages, rows, tables
 from app.store.log import Write
 from app.store.tables import channels
 from models.pool import Channel
@@ -34,13 +34,14 @@ def save(write: Write, saved: Sequence[Channel]) -> None:
 
 
 def forget(write: Write, names: Iterable[str]) -> None:
-    """Drop channels, with the vectors that non-members, reviews and denials have in them.
+    """Drop channels, with their vectors in non-members, reviews, denials and held sightings.
 
     Exemplars are left to the caller, who may have new vectors for them.
     """
     dropped = set(names)
+    messages.lock(write.connection)  # Matches are stored under this one.
     _delete(write, dropped)
-    for table in (tables.non_members, tables.reviews, tables.denials):
+    for table in (tables.non_members, tables.reviews, tables.denials, tables.held):
         for id, vectors in write.connection.execute(select(table.c.id, table.c.vectors)).all():
             kept = {name: vector for name, vector in vectors.items() if name not in dropped}
             if not kept:

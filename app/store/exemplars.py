@@ -17,7 +17,7 @@ from sqlalchemy import (
     type_coerce,
 )
 
-from app.store import identities, rows, tables
+from app.store import identities, pictures, rows, tables
 from app.store.log import Write
 from app.store.records import ExemplarRecord
 from app.store.tables import exemplars
@@ -133,23 +133,6 @@ def counts(connection: Connection, identity_ids: Sequence[str]) -> dict[str, dic
     return found
 
 
-def admissions(
-    identity_id: str | None = None, since: float | None = None, until: float | None = None
-) -> list[ColumnElement[bool]]:
-    """Conditions that pick admitted exemplars, for `page` and `ids_where`."""
-    owner = [] if identity_id is None else [exemplars.c.identity_id == identity_id]
-    return [_ADMITTED, *owner, *rows.during(exemplars.c.created_at, since, until)]
-
-
-def page(
-    connection: Connection, where: Sequence[ColumnElement[bool]], limit: int, offset: int
-) -> tuple[list[ExemplarRecord], int]:
-    """Newest first."""
-    query = exemplars.select().where(*where).order_by(exemplars.c.created_at.desc(), exemplars.c.id)
-    found = rows.records(connection, ExemplarRecord, query.limit(limit).offset(offset))
-    return found, rows.count(connection, exemplars, *where)
-
-
 def ids_where(connection: Connection, where: Sequence[ColumnElement[bool]]) -> list[str]:
     return list(connection.scalars(select(exemplars.c.id).where(*where)))
 
@@ -189,9 +172,10 @@ def recheck_ages(write: Write) -> None:
 def remove(write: Write, ids: Iterable[str]) -> None:
     for chunk in rows.chunks(ids):
         gone = exemplars.delete().where(exemplars.c.id.in_(chunk))
-        owners = write.connection.scalars(gone.returning(exemplars.c.identity_id)).all()
+        went = write.connection.execute(gone.returning(*exemplars.c["identity_id", "source"])).all()
         write.log("exemplars", chunk)
-        identities.touch(write, owners)
+        identities.touch(write, (owner for owner, _ in went))
+        pictures.choose_references(write, {owner for owner, source in went if source != "admitted"})
 
 
 def keep_or_make_way(write: Write, vouched: ExemplarRecord) -> str | None:

@@ -2,15 +2,17 @@
 
 from sqlalchemy import ColumnElement, Connection, Table, select
 
-from app.store import rows, tallies
+from app.store import messages, pictures, rows, tallies
 from app.store.log import Write
 from app.store.tables import (
     cameras,
     denials,
     events,
+    held,
     outputs,
     reviews,
     revoked_keys,
+    rulings,
     thumbnails,
     tracks,
     visits,
@@ -24,8 +26,9 @@ def due(
     connection: Connection, now: float, oldest_event: float
 ) -> list[tuple[Table, ColumnElement[bool]]]:
     """The tables that have expired rows, each with the condition that picks them."""
-    dated = (thumbnails, reviews, denials, tracks, cameras, outputs)
+    dated = (reviews, denials, held, rulings, tracks, cameras, outputs)
     rules = [(table, table.c.expires_at <= now) for table in dated]
+    rules.append((thumbnails, pictures.expired(now)))
     rules.append((events, _old_events(connection, oldest_event, now)))
     rules.append((revoked_keys, _unmentioned_keys(oldest_event)))
     rules.append((visits, (visits.c.created_at < oldest_event) & visits.c.ended_at.is_not(None)))
@@ -35,6 +38,8 @@ def due(
 def delete_due(write: Write, now: float, oldest_event: float) -> bool:
     """Return whether any pictures or vectors went."""
     found = due(write.connection, now, oldest_event)
+    if any(table is held for table, _ in found):
+        messages.lock(write.connection)  # Whoever stores a match deletes from that table too.
     for table, rule in found:
         (key,) = table.primary_key
         expired = select(key).where(rule).limit(AT_A_TIME)
@@ -43,7 +48,7 @@ def delete_due(write: Write, now: float, oldest_event: float) -> bool:
             tallies.discount(write.connection, gone)
         if table is denials:
             write.log("denials")
-    return any(table in (thumbnails, reviews, denials) for table, _ in found)
+    return any(table in (thumbnails, reviews, denials, held, rulings) for table, _ in found)
 
 
 def _old_events(connection: Connection, oldest: float, now: float) -> ColumnElement[bool]:

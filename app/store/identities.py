@@ -1,13 +1,13 @@
 """People: who they are, and everything that goes when they are erased."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, or_, select
 
-from app.store import epochs, messages, rows, tables
+from app.store import epochs, messages, pictures, rows, tables
 from app.store.log import Write
+from app.store.names import fold, found_by
 from app.store.records import IdentityRecord, digest_of
 from app.store.tables import denials, events, exemplars, identities, reviews
 from models.errors import Conflict, NotFound
@@ -20,18 +20,13 @@ class Label(NamedTuple):
     name: str | None
 
 
-def _fold(text: str) -> str:
-    """Case is folded here because SQLite folds only ASCII."""
-    return unicodedata.normalize("NFKC", text.casefold())
-
-
 def _is(identity: str) -> ColumnElement[bool]:
     return identities.c.digest == digest_of(identity.encode())
 
 
 def to_row(person: IdentityRecord, revision: int) -> dict[str, Any]:
     digest = digest_of(person.identity.encode())
-    search = _fold(f"{person.identity}\n{person.name or ''}")
+    search = fold(f"{person.identity}\n{person.name or ''}")
     return vars(person) | {"digest": digest, "search": search, "revision": revision}
 
 
@@ -55,7 +50,7 @@ def find_in_any_case(connection: Connection, identity: str) -> IdentityRecord | 
     """The exact spelling comes first. No index may hold names, so any other costs a scan."""
     if person := find(connection, identity):
         return person
-    alike = identities.c.search.startswith(_fold(f"{identity}\n"), autoescape=True)
+    alike = identities.c.search.startswith(fold(f"{identity}\n"), autoescape=True)
     people = rows.records(connection, IdentityRecord, _RECORDS.where(alike))
     # Folding is for searches, and goes beyond case: it makes one of ß and ss.
     same = [person for person in people if person.identity.lower() == identity.lower()]
@@ -80,7 +75,7 @@ def page(
 ) -> tuple[list[IdentityRecord], int]:
     where = []
     if search:
-        where.append(identities.c.search.contains(_fold(search), autoescape=True))
+        where.append(found_by(search))
     if identity is not None:
         where.append(_is(identity))
     query = _RECORDS.where(*where).order_by(identities.c.identity).limit(limit).offset(offset)
@@ -174,10 +169,13 @@ def merge(write: Write, kept: str, other: str) -> None:
         tables.visits.c.identity_id,
         tables.messages.c.identity_id,
         tables.messages.c.former_id,
+        tables.held.c.identity_id,
+        *tables.rulings.c["identity_id", "subject_id", "former_id"],
     ):
         execute(column.table.update().where(column == other).values({column: kept}))
     # A verdict that told the two apart would now deny a person their own sighting.
     execute(denials.delete().where(denials.c.identity_id == kept, denials.c.subject_id == kept))
     write.log("denials")
     touch(write, [kept])
+    pictures.choose_references(write, [kept])
     erase(write, other)

@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from app.store.vectors import pack
 from dprime_client.contract.common import Decided, Reason, Verdict
@@ -77,6 +77,10 @@ class OwnedRecord(SightingRecord):
         names = {each.name for each in fields(OwnedRecord)} - {"id", "created_at"}
         return kind(**{name: getattr(self, name) for name in names} | changes)
 
+    def moved_to(self, kind: Callable[..., R], **changes: Any) -> R:
+        """The same, with its id and its age."""
+        return self.copy_as(kind, id=self.id, created_at=self.created_at, **changes)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExemplarRecord(OwnedRecord):
@@ -95,6 +99,36 @@ class ReviewRecord(OwnedRecord):
     threshold: float | None
     expires_at: float
     thumbnail: bytes | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldRecord(OwnedRecord):
+    """A sighting that is kept only so that a verdict on it can be given, or undone."""
+
+    origin: Literal["match", "review", "admitted"] = "match"
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What else it needs to go back to the queue or the gallery."""
+    ruling_id: str | None = None
+    expires_at: float
+    thumbnail: bytes | None = None
+
+
+@dataclass(kw_only=True)
+class RulingRecord:
+    id: str = field(default_factory=new_event_id)
+    identity_id: str
+    """Whom the sighting was taken for."""
+    subject_id: str | None = None
+    """Who it was ruled to be. Erasing them takes what the ruling holds with it."""
+    denial_ids: list[str] = field(default_factory=list)
+    exemplar_id: str | None = None
+    """The one that it added."""
+    visit_id: str | None = None
+    former_id: str | None = None
+    former_verdict: Verdict | None = None
+    """These two are the visit's, from before."""
+    position: int
+    expires_at: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,7 @@
 """Doubtful sightings that wait for an operator, their verdicts, and what each track has given."""
 
+from collections.abc import Collection
+
 from sqlalchemy import ColumnElement, Connection, select
 
 from app.store import identities, rows
@@ -50,6 +52,10 @@ def add(write: Write, review: ReviewRecord, *, per_identity: int, in_all: int) -
         write.connection.execute(reviews.delete().where(reviews.c.id.in_(surplus)))
 
 
+def put_back(write: Write, review: ReviewRecord) -> None:
+    write.connection.execute(reviews.insert(), vars(review))
+
+
 def remove(write: Write, id: str) -> None:
     write.connection.execute(reviews.delete().where(reviews.c.id == id))
 
@@ -58,6 +64,12 @@ def add_denial(write: Write, denial: DenialRecord) -> None:
     write.connection.execute(denials.insert(), vars(denial))
     write.log("denials")
     identities.touch(write, [denial.identity_id])
+
+
+def remove_denials(write: Write, ids: Collection[str], identity_id: str) -> None:
+    write.connection.execute(denials.delete().where(denials.c.id.in_(ids)))
+    write.log("denials")
+    identities.touch(write, [identity_id])
 
 
 def every_denial(connection: Connection, identity_id: str | None = None) -> list[DenialRecord]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Executable, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Table, func, select
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ def insert(connection: Connection, table: Table, rows: Iterable[dict[str, Any]])
         connection.execute(table.insert(), chunk)
 
 
-def equal(table: Table, values: Mapping[str, Any]) -> list[ColumnElement[bool]]:
+def equal(table: FromClause, values: Mapping[str, Any]) -> list[ColumnElement[bool]]:
     """Conditions for the values that are given, and that name a column."""
     return [
         table.c[k] == value for k, value in values.items() if k in table.c and value is not None

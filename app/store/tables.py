@@ -20,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -117,8 +118,10 @@ thumbnails = Table(
     "thumbnails",
     metadata,
     _owner("exemplar_id", "exemplars.id", primary_key=True),
-    _required("expires_at", Double, index=True),
+    _required("expires_at", Double),
     _required("jpeg", LargeBinary),
+    _required("is_reference", Boolean, server_default=false()),
+    _partial("expires_at", "NOT is_reference"),
 )
 
 sources = Table(
@@ -257,6 +260,8 @@ tallies = Table(
     Column("events", Integer),
     _required("first_at", Double),
     _required("last_at", Double),
+    Column("first_seen_at", Double),
+    Column("last_seen_at", Double),
 )
 
 # `created_at` and `touched_at` are by the service's clock, and the other times by the camera's.
@@ -300,6 +305,45 @@ messages = Table(
     _required("facts", JSON),
     _partial("identity_id", "identity_id IS NOT NULL"),
     _partial("former_id", "former_id IS NOT NULL"),
+)
+
+# What a verdict did, so that it can be undone. Its id is that of its event.
+rulings = Table(
+    "rulings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _owner("identity_id", "identities.id", nullable=False, index=True),
+    _owner("subject_id", "identities.id", index=True),
+    _required("denial_ids", JSON),
+    Column("exemplar_id", Text),
+    Column("visit_id", Text, ForeignKey("visits.id", ondelete="SET NULL"), index=True),
+    Column("former_id", Text, ForeignKey("identities.id", ondelete="SET NULL"), index=True),
+    Column("former_verdict", Text),
+    _required("position", BigInteger),
+    _required("expires_at", Double, index=True),
+)
+
+held = Table(
+    "held",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _owner("identity_id", "identities.id", nullable=False),
+    _owner("ruling_id", "rulings.id"),
+    _required("event_id", Text, index=True),
+    _required("origin", Text),
+    _required("facts", JSON),
+    _required("digest", Text),
+    _required("modality", Text),
+    _required("quality", JSON),
+    _required("created_at", Double),
+    _required("expires_at", Double, index=True),
+    Column("camera", Text),
+    Column("track_id", Text),
+    Column("captured_at", Double),
+    _required("vectors", Vectors),
+    Column("thumbnail", LargeBinary),
+    Index(None, "identity_id", "created_at"),
+    _partial("ruling_id", "ruling_id IS NOT NULL"),
 )
 
 cameras = Table(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, bindparam, select, union_all
 
 from app.store import messages, rows
-from app.store.records import OwnedRecord, VisitRecord
+from app.store.records import VisitRecord
 from app.store.tables import identities, visits
 from dprime_client.contract.cameras import TrackReport
 from dprime_client.contract.common import Reason, Verdict
@@ -76,10 +76,8 @@ class VisitBook:
 
     def identify(self, id: str, result: TrackedResult) -> VisitRecord | None:
         """For a look that has passed at its share. None if the visit was erased since."""
-        row = self.connection.execute(_BY_ID, {"visit": id}).mappings().first()
-        if row is None:
+        if (visit := self.get(id)) is None:
             return None
-        visit = VisitRecord(**row)
         # The person may have been erased since the search.
         if not visit.is_settled and self.connection.scalar(_PERSON, {"person": result.matched}):
             visit.identity_id, visit.identified_at = result.matched, result.seen_at
@@ -111,20 +109,21 @@ class VisitBook:
         for visit in rows.records(self.connection, VisitRecord, query.limit(rows.CHUNK)):
             self._end(visit, now)
 
-    def rule(self, seen: OwnedRecord, verdict: Verdict, person: str | None, now: float) -> None:
-        """Carry a verdict on a sighting over to its visit. `person` is who it was ruled to be."""
-        query = visits.select().where(
-            visits.c.track_id == seen.track_id,
-            visits.c.camera == seen.camera,
-            visits.c.created_at <= seen.created_at,
-            visits.c.touched_at >= seen.created_at - self._patience,
+    def get(self, id: str) -> VisitRecord | None:
+        row = self.connection.execute(_BY_ID, {"visit": id}).mappings().first()
+        return None if row is None else VisitRecord(**row)
+
+    def during(self, camera: str | None, track_id: str | None, at: float) -> VisitRecord | None:
+        """The visit that a sighting was part of. `at` is by the service's clock."""
+        query = _OF_TRACK.params(camera=camera, track_id=track_id).where(
+            visits.c.created_at <= at, visits.c.touched_at >= at - self._patience
         )
-        visit = rows.record(
-            self.connection, VisitRecord, query.order_by(visits.c.created_at.desc())
-        )
-        # That it was not one candidate says nothing against another, whom a later look named.
-        if visit is None or (person is None and visit.identity_id not in (None, seen.identity_id)):
-            return
+        return rows.record(self.connection, VisitRecord, query.order_by(visits.c.created_at.desc()))
+
+    def rule(
+        self, visit: VisitRecord, verdict: Verdict | None, person: str | None, now: float
+    ) -> None:
+        """`person` is who it is by this verdict, or with None, who it was before one."""
         former_id, visit.identity_id, visit.verdict = visit.identity_id, person, verdict
         self._save(visit)
         if person != former_id:

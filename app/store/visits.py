@@ -4,9 +4,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    RowMapping,
+    bindparam,
+    func,
+    select,
+    tuple_,
+)
 
 from app.store import rows
+from app.store.names import found_by
 from app.store.tables import identities, visits
 from dprime_client.contract.common import Decided
 from dprime_client.contract.visits import Visit
@@ -29,12 +39,26 @@ class VisitFilter:
     key_id: str | None = None
     since: float | None = None
     until: float | None = None
+    q: str | None = None
+    latest: bool = False
 
     def conditions(self) -> list[ColumnElement[bool]]:
+        named = [found_by(self.q)] if self.q else []
+        if self.latest:
+            # One look into the index for each person, however many visits they have.
+            own = visits.alias()
+            last = select(own.c.id).where(own.c.identity_id == identities.c.id, *self._on(own))
+            last = last.order_by(own.c.started_at.desc(), own.c.id.desc()).limit(1)
+            each = select(last.correlate(identities).scalar_subquery()).select_from(identities)
+            return [visits.c.id.in_(each.where(*named).correlate(None))]
+        people = select(identities.c.id).where(*named).correlate(None)
+        return [*self._on(visits), *([visits.c.identity_id.in_(people)] if named else [])]
+
+    def _on(self, table: FromClause) -> list[ColumnElement[bool]]:
         return [
-            *rows.equal(visits, vars(self)),
-            *decided(visits.c.identity_id, self.decision),
-            *rows.during(visits.c.started_at, self.since, self.until),
+            *rows.equal(table, vars(self)),
+            *decided(table.c.identity_id, self.decision),
+            *rows.during(table.c.started_at, self.since, self.until),
         ]
 
 
@@ -67,6 +91,16 @@ def page(
     query = _NEWEST_FIRST.where(*wanted.conditions()).limit(limit).offset(offset)
     found = [shown(row) for row in connection.execute(query).mappings()]
     return found, rows.count(connection, visits, *wanted.conditions())
+
+
+def counts(
+    connection: Connection, wanted: VisitFilter, since: float, step: float
+) -> dict[int, tuple[int, int]]:
+    """How many were accepted and rejected, by the number of whole steps after `since`."""
+    number = func.floor((visits.c.started_at - since) / step).label("number")
+    query = select(number, func.count(visits.c.identity_id), func.count())
+    found = connection.execute(query.where(*wanted.conditions()).group_by("number"))
+    return {int(number): (named, every - named) for number, named, every in found}
 
 
 def of_person(

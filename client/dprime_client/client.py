@@ -15,11 +15,13 @@ from dprime_client.contract.keys import Me
 from dprime_client.contract.results import BatchResults, Failure, Result, Results
 from dprime_client.errors import ClientError
 from dprime_client.routes.admissions import Admissions
+from dprime_client.routes.backup import Backup
 from dprime_client.routes.cameras import Cameras, Outputs
-from dprime_client.routes.enrichment import Reviews
+from dprime_client.routes.enrichment import Reviews, Verdicts
 from dprime_client.routes.events import Events
 from dprime_client.routes.keys import Keys
 from dprime_client.routes.people import Exemplars, Identities
+from dprime_client.routes.report import Reports
 from dprime_client.routes.threshold import Calibrator, Profiles
 from dprime_client.routes.visits import Visits
 from dprime_client.samples import (
@@ -83,6 +85,8 @@ class _Client(Caller[W]):
         self._session = session
         self.identities, self.exemplars = Identities(session), Exemplars(session)
         self.admissions, self.reviews = Admissions(session), Reviews(session)
+        self.verdicts, self.report = Verdicts(session), Reports(session)
+        self.backup = Backup(session)
         self.profiles, self.calibration = Profiles(session), Calibrator(session)
         self.events, self.visits = Events(session), Visits(session)
         self.cameras, self.outputs, self.keys = Cameras(session), Outputs(session), Keys(session)
@@ -111,7 +115,9 @@ class _Client(Caller[W]):
         """Store samples of a person, who is created if `identity` is new."""
         person = Applicant(identity, samples, **options)
         body = await self._session.wire.aside(lambda: samples_body(*_load_person(person)))
-        return await self._session.ask(Enrolled, Request("POST", "/enroll", body=body))
+        # If a reply were lost, a second try at creating them would find them taken.
+        request = Request("POST", "/enroll", body=body, repeatable=not options.get("create_only"))
+        return await self._session.ask(Enrolled, request)
 
     @call
     async def enroll_batch(self, people: Iterable[Applicant]) -> list[Enrolled | Failure]:

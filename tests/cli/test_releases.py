@@ -5,6 +5,7 @@ its SQLite database. Never change those files. When the format or the schema cha
 """
 
 import json
+import math
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -13,7 +14,9 @@ from pathlib import Path
 import pytest
 
 from app.backup.archive_format import FORMAT, TABLES, columns, member
+from app.store import pictures
 from tests.service.site import Site, ok
+from tests.service.watching import as_told
 
 RELEASES = sorted(Path(__file__).with_name("releases").iterdir(), key=lambda path: int(path.name))
 CHANNELS = {"face": {"dim": 16, "floor": 0.8}, "body": {"dim": 8}}
@@ -34,11 +37,16 @@ def check_site(folder, release, has_outputs=False):
         (kept,) = (each for each in person["exemplars"] if each["id"] == expected["exemplar_id"])
         assert (kept["frames"], kept["thumbnail"]) == (["b25l", "dHdv"], "dGh1bWJuYWls")
 
+        (found,) = site.get("/identities", q="CAFE")["items"]
+        assert found["id"] == expected["id"]
+        lasting = site.run(site.service.database.read(pictures.thumbnail, kept["id"], math.inf))
+        assert lasting == b"thumbnail"
+
         totals = [site.get(path)["total"] for path in ("/identities", "/calibration", "/reviews")]
         assert totals == [12, 3, 1]
         assert site.get("/events", kind="enroll")["total"] == 12
         assert site.enrol("badge-0", expected["sample"])["skipped"][0]["reason"] == "duplicate"
-        assert site.get("/visits")["items"] == expected.get("visits", [])
+        assert as_told(site.get("/visits")["items"]) == expected.get("visits", [])
         assert person["visits"] == expected.get("visits", [])[:1]
         if "device_key" in expected:
             with site.client_for(expected["device_key"]) as device:
@@ -46,7 +54,7 @@ def check_site(folder, release, has_outputs=False):
             assert site.get("/events", kind="revoke_key")["items"][0]["key_name"] == "night desk"
         if "listener_key" in expected:
             with site.client_for(expected["listener_key"]) as listener:
-                assert ok(listener.get("/visits"))["items"] == expected["visits"]
+                assert as_told(ok(listener.get("/visits"))["items"]) == expected["visits"]
         outputs = [[it["name"], it["sent"], it["waiting"]] for it in site.get("/outputs")["items"]]
         assert outputs == (expected.get("outputs", []) if has_outputs else [])
         visit = site.identify(expected["sample"], camera="door", track_id="new")["visit"]

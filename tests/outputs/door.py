@@ -1,6 +1,4 @@
 import itertools
-import time
-from types import SimpleNamespace
 
 from tests.servers import eventually
 from tests.service.site import Site
@@ -34,10 +32,7 @@ class Door(Site):
         self.post("/cameras/reports", cameras=[camera])
 
     def deny(self, visit):
-        """As a verdict does. The routes take one only for a sighting that was kept."""
-        seen = SimpleNamespace(**visit, created_at=time.time())
-        writer = self.service.visit_writer
-        self.run(writer.change(lambda book: book.rule(seen, "deny", None, time.time())))
+        self.post(f"/visits/{visit['id']}/verdict", verdict="deny")
 
     def erase(self, visit):
         assert self.client.delete(f"/identities/{visit['identity_id']}").is_success

@@ -6,7 +6,18 @@ import pytest
 from tests.api.test_events import stream
 from tests.servers import eventually
 from tests.service.site import Site, ok, refused
-from tests.service.watching import DOOR, NOON, PATIENT, logged, look, report, times, track, visits
+from tests.service.watching import (
+    DOOR,
+    NOON,
+    PATIENT,
+    as_told,
+    logged,
+    look,
+    report,
+    times,
+    track,
+    visits,
+)
 from tests.store.builders import files_holding
 
 
@@ -31,7 +42,7 @@ def test_a_visit_from_its_first_look_to_its_end(site, crowd):
     assert (identified["type"], ended["type"]) == ("visit.identified", "visit.ended")
     assert identified["data"] == first["visit"] | {"metadata": {"door": 3}}
     assert (first["visit"]["name"], first["visit"]["event_id"]) == ("a\u2028b", first["event_id"])
-    assert visits(site) == [another["data"], ended["data"]]
+    assert as_told(visits(site)) == [another["data"], ended["data"]]
     visit = site.get(f"/visits/{first['visit']['id']}")
     assert times(visit, "started_at", "identified_at", "ended_at") == [0, 1, 5]
     assert (visit["decision"], visit["identity"], visit["looks"]) == ("accept", "badge-1", 2)
@@ -186,7 +197,7 @@ def test_visits_follow_renames_merges_and_erasure(site, crowd):
     assert visits(site)[0]["identity"] == "renamed"
     site.post(f"/identities/{id}/merge", other_id="id-2")
     assert logged(site, identity_id=id) == [("identified", "someone-to-erase")]
-    assert site.get(f"/identities/{id}/export")["visits"] == visits(site, identity_id=id) != []
+    assert site.get(f"/identities/{id}/export")["visits"] == as_told(visits(site)) != []
 
     ok(site.client.delete(f"/identities/{id}"))
     assert (visits(site), logged(site)) == ([], [])

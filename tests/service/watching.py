@@ -1,9 +1,13 @@
 """What a watcher sends, and what a listener reads."""
 
+import io
 from datetime import datetime
+
+import PIL.Image
 
 from app.store import messages
 from app.store.messages import MessageFilter
+from dprime_client.contract.visits import Visit
 
 DOOR = {"camera": "door", "track_id": "7"}
 NOON = 1_700_000_000
@@ -22,12 +26,22 @@ def report(site, *tracks, name="door", state="live", **facts):
     site.post("/cameras/reports", cameras=[camera])
 
 
+def jpeg(size=(64, 36), colour="grey", kind="JPEG"):
+    PIL.Image.new("RGB", size, colour).save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
 def look(site, sample, at=0, **options):
     return site.identify(sample, **DOOR | {"captured_at": NOON + at, "admit": False} | options)
 
 
 def visits(site, **filters):
     return site.get("/visits", **filters)["items"]
+
+
+def as_told(listed):
+    """Without what only a list says of a visit."""
+    return [{name: visit[name] for name in Visit.model_fields} for visit in listed]
 
 
 def times(visit, *names):

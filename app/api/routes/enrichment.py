@@ -6,6 +6,7 @@ from app.api.fields import Id
 from app.api.guard import OPERATORS, Call, GuardedRoute
 from app.api.openapi import operation
 from app.api.parameters import PAGE, Limit, Offset, PersonId
+from app.service.verdicts import Word
 from dprime_client.contract.common import Page
 from dprime_client.contract.sightings import Review, Ruling
 
@@ -26,10 +27,7 @@ async def list_reviews(
 )
 async def rule_on_review(request: Request, call: Call, id: Id) -> Ruling:
     """Confirm a sighting, reassign it to another enrolled person, or say "not this person"."""
-    body = await read_json(request, inputs.VerdictIn)
-    return await call.service.verdicts.rule_on_review(
-        call.key.id, id, body.verdict, body.identity_id, body.identity
-    )
+    return await call.service.verdicts.rule_on_review(call.key.id, id, await _word(request))
 
 
 @router.get(
@@ -43,5 +41,21 @@ async def review_thumbnail(call: Call, id: Id) -> Response:
 
 @router.post("/events/{id}/deny", **operation(OPERATORS, 404, 409))
 async def deny_event(call: Call, id: Id) -> Ruling:
-    """Say "not this person" of a sighting that was admitted, or that awaits review."""
+    """Say "not this person" of a sighting that was accepted, or that awaits review."""
     return await call.service.verdicts.deny_event(call.key.id, id)
+
+
+@router.post("/visits/{id}/verdict", **operation(OPERATORS, 404, 409, json=inputs.VerdictIn))
+async def rule_on_visit(request: Request, call: Call, id: Id) -> Ruling:
+    """Confirm a visit's person, name another, or say "not this person"."""
+    return await call.service.verdicts.rule_on_visit(call.key.id, id, await _word(request))
+
+
+@router.delete("/verdicts/{id}", status_code=204, **operation(OPERATORS, 404, 409))
+async def undo_verdict(call: Call, id: Id) -> None:
+    """Put the visit, the queue and the gallery back as they were."""
+    await call.service.verdicts.undo(call.key.id, id)
+
+
+async def _word(request: Request) -> Word:
+    return Word(**dict(await read_json(request, inputs.VerdictIn)))

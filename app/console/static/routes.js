@@ -1,32 +1,50 @@
 // The pages, and who sees them. The API enforces the roles: this only hides what would be refused.
 
+import { backupPage } from "./pages/backup.js";
 import { calibrationPage } from "./pages/calibration.js";
+import { camerasPage } from "./pages/cameras.js";
 import { enrolPage } from "./pages/enrol.js";
 import { eventsPage } from "./pages/events.js";
 import { healthPage } from "./pages/health.js";
 import { keysPage } from "./pages/keys.js";
 import { learntPage } from "./pages/learnt.js";
-import { overviewPage } from "./pages/overview.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
+import { recognitionPage } from "./pages/recognition.js";
 import { reviewPage } from "./pages/review.js";
 import { tryPage } from "./pages/try.js";
 
-const OPERATORS = ["operator", "admin"];
+const ADMINS = ["admin"];
+const OPERATORS = ["operator", ...ADMINS];
+const CAMERAS = ["device", "camera", ...OPERATORS];
 const people = (visit) => (visit.id ? personPage(visit) : peoplePage(visit));
 
-const PAGES = [
-  { path: "overview", title: "Overview", roles: OPERATORS, render: overviewPage },
-  { path: "people", title: "People", roles: OPERATORS, render: people },
-  { path: "enrol", title: "Enrol", roles: OPERATORS, render: enrolPage },
-  { path: "try", title: "Try a photo", roles: ["device", "camera", ...OPERATORS], render: tryPage },
-  { path: "review", title: "Review", roles: OPERATORS, render: reviewPage },
-  { path: "learnt", title: "Learnt", roles: OPERATORS, render: learntPage },
-  { path: "events", title: "Events", roles: OPERATORS, render: eventsPage },
-  { path: "calibration", title: "Calibration", roles: OPERATORS, render: calibrationPage },
-  { path: "keys", title: "Keys", roles: ["admin"], render: keysPage },
-  { path: "health", title: "Health", roles: ["monitor"], render: healthPage },
-];
+const MENU = {
+  Site: [
+    { path: "cameras", title: "Cameras", render: camerasPage },
+    { path: "review", title: "Review", render: reviewPage },
+  ],
+  People: [
+    { path: "people", title: "People", render: people },
+    { path: "enrol", title: "Enrol", render: enrolPage },
+    { path: "try", title: "Try a photo", render: tryPage, roles: CAMERAS },
+  ],
+  Records: [
+    { path: "learnt", title: "Learnt", render: learntPage },
+    { path: "events", title: "Events", render: eventsPage },
+  ],
+  Service: [
+    { path: "recognition", title: "Recognition", render: recognitionPage },
+    { path: "calibration", title: "Calibration", render: calibrationPage },
+    { path: "keys", title: "Keys", render: keysPage, roles: ADMINS },
+    { path: "backup", title: "Backup", render: backupPage, roles: ADMINS },
+    { path: "health", title: "Health", render: healthPage, roles: ["monitor", ...ADMINS] },
+  ],
+};
+
+const PAGES = Object.entries(MENU).flatMap(([group, pages]) =>
+  pages.map((page) => ({ group, roles: OPERATORS, ...page })),
+);
 
 export function pagesFor(role) {
   return PAGES.filter((page) => page.roles.includes(role));

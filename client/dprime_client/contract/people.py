@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from dprime_client.contract.common import Time
 from dprime_client.contract.enrolment import Caution
 from dprime_client.contract.events import Event
-from dprime_client.contract.sightings import Denial, Exemplar, ExportedExemplar, Review
+from dprime_client.contract.sightings import Denial, Exemplar, ExportedExemplar, Held, Review
 from dprime_client.contract.visits import Visit
 
 
@@ -34,11 +34,12 @@ class Person(BaseModel):
 
 class ListedPerson(Person):
     counts: dict[str, int] = Field(description="Exemplars by source.")
-    thumbnail_id: str | None = Field(description="An exemplar that has a thumbnail.")
+    thumbnail_id: str | None = Field(description="The exemplar that has their reference picture.")
     cautions: list[Caution] | None = Field(None, description="Only with `cautions=true`.")
 
 
 class Identity(Person):
+    thumbnail_id: str | None = Field(description="The exemplar that has their reference picture.")
     exemplars: list[Exemplar]
     profile: Profile | None
     cautions: list[Caution]
@@ -48,6 +49,7 @@ class PersonExport(Person):
     exemplars: list[ExportedExemplar]
     profile: Profile | None
     reviews: list[Review]
+    held: list[Held]
     denials: list[Denial]
     events: list[Event]
     visits: list[Visit]

@@ -52,12 +52,19 @@ class Review(KeptSighting):
     threshold: float | None
 
 
+class Held(KeptSighting):
+    """A sighting that is kept only so that a verdict can be given, or undone."""
+
+    origin: Literal["match", "review", "admitted"]
+
+
 class Denial(BaseModel):
     event_id: str
     expires_at: Time
 
 
 class Ruling(BaseModel):
+    id: str = Field(description="By which it is undone. Its `review` event has the same.")
     verdict: Verdict
     event_id: str
     identity_id: str = Field(description="Who the sighting is, or for `deny`, who it is not.")

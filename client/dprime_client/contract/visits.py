@@ -39,3 +39,14 @@ class VisitMessage(BaseModel):
     type: MessageType
     timestamp: Time = Field(description="When it happened, by the service's clock.")
     data: Visit = Field(description="The visit as it was then, with the person as they are now.")
+
+
+class ListedVisit(Visit):
+    has_thumbnail: bool
+    verdict_id: str | None = Field(description="By which its verdict is undone, while it can be.")
+
+
+class VisitCount(BaseModel):
+    since: Time
+    accepted: int
+    rejected: int

@@ -6,7 +6,12 @@ const circle = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r}
 const figure = (x) => `${circle(x, 8, 3.5)}M${x - 6.5} 20a6.5 5.5 0 0 1 13 0`;
 
 const PATHS = {
-  overview: "M4 4h6v9H4zM14 4h6v5h-6zM4 17h6v3H4zM14 13h6v7h-6z",
+  today: "M4 6h16v14H4zM4 10h16M8 3v4M16 3v4",
+  cameras: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
+  report: "M4 20h16M7 16v-5M12 16V5M17 16V9",
+  import: "M4 4h16v16H4zM4 9h16M4 14h16M10 4v16",
+  backup: "M12 4v11M7 10l5 5 5-5M4 15v5h16v-5",
+  recognition: "M4 4h6v9H4zM14 4h6v5h-6zM4 17h6v3H4zM14 13h6v7h-6z",
   people: `${figure(9)}M16 4.7a3.5 3.5 0 0 1 0 6.6M18.5 15.2a6 5.5 0 0 1 3 4.8`,
   person: figure(12),
   enrol: `${figure(9)}M19 7v6M16 10h6`,
