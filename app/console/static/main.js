@@ -2,6 +2,8 @@
 
 import { get, session } from "./lib/api.js";
 import { h } from "./lib/dom.js";
+import { arrive, recall } from "./lib/memory.js";
+import { ignoreDoublePresses } from "./lib/seen.js";
 import { button, empty } from "./lib/widgets.js";
 import { ROLES } from "./lib/words.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -23,13 +25,17 @@ function leavePage() {
 async function showPage({ inPlace = false } = {}) {
   if (!shell) return;
   const signal = leavePage();
+  arrive();
+  const place = recall("place");
   const { page, id } = findPage(location.hash, session.me.role);
   shell.startLoading(page, inPlace);
   const content = await render(page, id, signal);
   if (signal.aborted) return;
   // A title goes into the browser's history, so it never holds a person's name.
   document.title = `${page?.title ?? "Not found"} · dprime`;
-  shell.show(content, inPlace);
+  shell.show(content);
+  scrollTo(0, place.top ?? 0);
+  addEventListener("scroll", () => (place.top = scrollY), { signal });
 }
 
 async function render(page, id, signal) {
@@ -74,7 +80,10 @@ async function start() {
     session.me = await get("me");
     enter();
   } catch (error) {
-    askForKey(error.message);
+    if (error.refusesKey) return askForKey(error.message);
+    const actions = h("div.row", button("Try again", start), button("Sign out", askForKey));
+    const content = deadEnd("The console could not be loaded", error.message, actions);
+    app.replaceChildren(h("main.sign-in", content));
   }
 }
 
@@ -88,5 +97,8 @@ for (const type of ["dragover", "drop"]) {
   });
 }
 
+// The browser would scroll before the page has come.
+history.scrollRestoration = "manual";
+ignoreDoublePresses();
 applyTheme();
 start();

@@ -25,7 +25,7 @@ export function createShell(signOut) {
   const menu = h(
     "div.menu",
     { id: "menu" },
-    h("nav", { "aria-label": "Pages" }, links),
+    h("nav", { "aria-label": "Pages" }, grouped(pages, links)),
     account(signOut),
   );
   const toggle = button("Menu", () => openMenu(toggle.ariaExpanded !== "true"), {
@@ -59,13 +59,25 @@ export function createShell(signOut) {
       }
     },
 
-    show(content, inPlace) {
+    show(content) {
       fill(main, content);
       main.ariaBusy = null;
-      if (!inPlace) scrollTo(0, 0);
       main.querySelector("h1").focus({ preventScroll: true });
     },
   };
+}
+
+/** A short menu needs no headings. */
+function grouped(pages, links) {
+  const groups = Map.groupBy(links, (_, i) => pages[i].group);
+  return [...groups].map(([name, members]) =>
+    h(
+      "div",
+      { role: "group", "aria-label": name },
+      groups.size > 1 && h("span.hint", { "aria-hidden": "true" }, name),
+      members,
+    ),
+  );
 }
 
 function account(signOut) {
@@ -76,8 +88,8 @@ function account(signOut) {
   theme.value = document.documentElement.dataset.theme;
   return h(
     "div.account",
-    h("p", h("strong", session.me.name), h("span.muted", `Signed in as ${session.me.role}`)),
+    h("p", h("strong.clipped", session.me.name), h("span.muted", `Role: ${session.me.role}`)),
+    button("Sign out", signOut, { class: "quiet" }),
     theme,
-    button("Sign out", signOut),
   );
 }

@@ -21,6 +21,7 @@ export const session = {
   end() {
     this.key = this.me = null;
     sessionStorage.removeItem(KEY);
+    dispatchEvent(new Event("signed-out"));
   },
 
   get canBrowse() {
@@ -34,6 +35,11 @@ export class Problem extends Error {
     super(explain(PROBLEMS, document.code, document.detail));
     this.document = document;
   }
+
+  /** Only the service can say so. A proxy's own 401 or 502 says nothing about the key. */
+  get refusesKey() {
+    return this.document.status === 401 && this.document.code !== "unreachable";
+  }
 }
 
 export async function request(method, path, { query, body, signal, key = session.key } = {}) {
@@ -45,20 +51,22 @@ export async function request(method, path, { query, body, signal, key = session
   const search = new URLSearchParams(given(query)).toString();
   const url = search ? `${path}?${search}` : path;
   for (let attempt = 0; ; attempt++) {
-    const response = await fetch(url, { method, headers, body, signal }).catch(() => {
-      throw new Problem({ code: "unreachable" });
-    });
+    const response = await fetch(url, { method, headers, body, signal }).catch(unreachable);
     if (response.ok) return response;
     const problem = await readProblem(response);
     if (NOT_BEGUN.includes(problem.document.code) && attempt < RETRIES) {
       await pause(Number(response.headers.get("Retry-After") ?? 1));
       continue;
     }
-    if (response.status === 401 && key === session.key) {
+    if (problem.refusesKey && key === session.key) {
       dispatchEvent(new CustomEvent("key-refused", { detail: problem.message }));
     }
     throw problem;
   }
+}
+
+function unreachable() {
+  throw new Problem({ code: "unreachable" });
 }
 
 /** A proxy in front of the service answers in its own way. */
@@ -71,7 +79,7 @@ async function readProblem(response) {
 
 async function json(method, path, options) {
   const response = await request(method, path, options);
-  return response.status === 204 ? null : response.json();
+  return response.status === 204 ? null : response.json().catch(unreachable);
 }
 
 export const get = (path, query) => json("GET", path, { query });
@@ -94,7 +102,7 @@ export function postFiles(path, files, fields) {
 /** A plain link could not carry the key. */
 export async function download(path, filename, query) {
   const response = await request("GET", path, { query });
-  const href = URL.createObjectURL(await response.blob());
+  const href = URL.createObjectURL(await response.blob().catch(unreachable));
   h("a", { href, download: filename }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,11 +1,13 @@
 // Questions that must be answered before anything else.
 
 import { h, uniqueId } from "./dom.js";
+import { holdUntilSeen } from "./seen.js";
 import { button, form } from "./widgets.js";
 
 /**
  * Resolves to true once `submit` has succeeded, or to false if the operator backs out.
  * A dangerous question starts on Cancel, so that a stray Enter destroys nothing.
+ * Neither button works until the question has been seen, or one of its fields has been changed.
  */
 export function ask({ title, label, submit, danger = false, canCancel = true }, ...content) {
   const id = uniqueId();
@@ -34,6 +36,8 @@ export function ask({ title, label, submit, danger = false, canCancel = true }, 
     h("h2", { id }, title),
     form(options, content),
   );
+  const free = holdUntilSeen([dialog.querySelector("button:not([type])"), cancel]);
+  dialog.addEventListener("input", free);
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

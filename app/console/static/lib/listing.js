@@ -1,24 +1,39 @@
-// A long list that is fetched a page at a time.
+// A long list that is fetched a page at a time. Its rows are always those of the filters on show.
 
 import { fill, h } from "./dom.js";
 import { button, notice } from "./widgets.js";
 
+const TYPING_MILLISECONDS = 250;
+
 /**
- * `load(offset, isWanted)` gives `{items, total}`, and `next` if it read more than it returns.
- * Each item is rendered into `list`. `frame` is what surrounds the list, such as its table.
+ * `filters()` reads the page's fields, and may throw to say what is wrong with them.
+ * `load(offset, isWanted, filters, firstPage)` gives `{items, total}`, and `next` if it read more
+ * than it returns. Each item is rendered into `list`. `frame` surrounds that, as a table does.
+ * `onShown` gets `{filters, page}` when a first page shows, and null when it is taken away.
+ * `memory` is an object from `recall`, by which the list comes back as long as it was.
  */
-export function listing({ list, frame = list, load, render, describe, whenEmpty }) {
+export function listing({
+  list,
+  frame = list,
+  filters = () => ({}),
+  load,
+  render,
+  describe,
+  whenEmpty,
+  onShown = () => {},
+  memory = {},
+}) {
   const summary = h("p.muted", { role: "status" });
-  const message = h("div");
+  const message = h("div.stack");
   const more = button("Show more", showMore, { hidden: true });
+  let view = null;
   let offset = 0;
   let total = 0;
   let latest;
-
-  const idsShown = () => new Set([...list.children].map((child) => child.dataset.id));
+  let typing;
 
   function unseen(items) {
-    const shown = idsShown();
+    const shown = new Set([...list.children].map((child) => child.dataset.id));
     return items
       .filter((item) => !shown.has(item.id))
       .map((item) => {
@@ -36,41 +51,94 @@ export function listing({ list, frame = list, load, render, describe, whenEmpty 
     fill(message, shown === 0 && whenEmpty());
   }
 
-  /** Returns the new elements. A reply that a later request has overtaken is dropped. */
-  async function fetchFrom(start) {
+  /** Takes the rows away, and with them every reply that is still to come. */
+  function clear(instead = h("p.loading", "Loading…")) {
+    clearTimeout(typing);
+    latest = view = null;
+    frame.hidden = more.hidden = true;
+    fill(list);
+    fill(summary);
+    fill(message, instead);
+    onShown(null);
+  }
+
+  /** Reads pages from `start` until it has passed `end`. Null if a later request overtook it. */
+  async function read(wanted, start, end) {
     const mine = (latest = Symbol());
-    const page = await load(start, () => latest === mine);
-    if (latest !== mine) return [];
-    if (start === 0) fill(list);
-    const added = unseen(page.items);
-    list.append(...added);
-    [offset, total] = [page.next ?? start + page.items.length, page.total];
+    const isWanted = () => latest === mine;
+    const pages = [];
+    try {
+      for (let next = start; isWanted();) {
+        const page = await load(next, isWanted, wanted, start ? view.page : pages[0]);
+        pages.push(page);
+        const before = next;
+        next = page.next ?? next + page.items.length;
+        if (next === before || next > end || next >= page.total) {
+          return isWanted() ? { pages, next } : null;
+        }
+      }
+    } catch (error) {
+      if (isWanted()) throw error;
+    }
+    return null;
+  }
+
+  function append({ pages, next }) {
+    const before = list.children.length;
+    for (const page of pages) list.append(...unseen(page.items));
+    [offset, total] = [next, pages.at(-1).total];
     update();
-    return added;
+    return list.children[before];
   }
 
   async function showMore() {
-    const [first] = await fetchFrom(offset);
+    const start = offset;
+    const found = await read(view.filters, start, start);
+    if (!found) return;
+    memory.lastPage = start;
+    const first = append(found);
     first?.setAttribute("tabindex", -1);
     first?.focus();
+  }
+
+  /** Reads the list again. The rows stay meanwhile, unless the filters are no longer theirs. */
+  async function reload() {
+    try {
+      const wanted = filters();
+      if (!view || JSON.stringify(wanted) !== JSON.stringify(view.filters)) clear();
+      const found = await read(wanted, 0, memory.lastPage ?? 0);
+      if (!found) return;
+      view = { filters: wanted, page: found.pages[0] };
+      fill(list);
+      append(found);
+      onShown(view);
+    } catch (error) {
+      const again = error.document && h("div.row", button("Try again", reload));
+      clear([h("div", { role: "alert" }, notice("bad", error.message)), again]);
+    }
   }
 
   return {
     element: h("div.stack", summary, message, frame, h("div.row.centred", more)),
     summary,
+    reload,
 
-    async reload() {
-      try {
-        await fetchFrom(0);
-      } catch (error) {
-        frame.hidden = more.hidden = true;
-        fill(summary);
-        fill(message, h("div", { role: "alert" }, notice("bad", error.message)));
-      }
+    /** `{filters, page}` of the rows on show, or null. Whatever acts on the list must use this. */
+    get view() {
+      return view;
+    },
+
+    /** The `input` listener of the filters' fields. It waits for a pause in typing. */
+    changed({ target }) {
+      clear();
+      memory.lastPage = 0;
+      const isTyped = !["checkbox", "radio", "select-one"].includes(target.type);
+      typing = setTimeout(reload, isTyped ? TYPING_MILLISECONDS : 0);
     },
 
     /** Puts newer items first. Old ones drop off the end, so a page left open does not grow. */
     prepend(items, most) {
+      if (!view) return;
       const kept = Math.max(most, list.children.length);
       const added = unseen(items);
       list.prepend(...added);

@@ -5,18 +5,18 @@ import { pause } from "./dom.js";
 
 const RETRY_SECONDS = 2;
 
-/** Follows decisions until `signal` aborts. After a break it resumes where it was. */
-export async function followDecisions({ query, after, signal, onEvents, onConnected }) {
+/**
+ * Follows one of the service's streams until `signal` aborts: from now on, or from `after`.
+ * After a break it resumes where it was.
+ */
+export async function follow(path, { query, after, signal, onEvents, onConnected }) {
   while (!signal.aborted) {
     try {
-      const response = await request("GET", "events/stream", {
-        query: { ...query, after },
-        signal,
-      });
+      const response = await request("GET", path, { query: { ...query, after }, signal });
       onConnected(true);
-      for await (const events of readEvents(response.body)) {
-        after = events.at(-1).sequence;
-        if (!signal.aborted) onEvents(events);
+      for await (const { events, lastId } of readEvents(response.body)) {
+        after = lastId ?? after;
+        if (events.length && !signal.aborted) onEvents(events);
       }
     } catch {
       // A broken stream and a finished one are mended in the same way.
@@ -27,14 +27,19 @@ export async function followDecisions({ query, after, signal, onEvents, onConnec
   }
 }
 
-/** Yields the events of each chunk together. The service puts each on one `data` line. */
+/** Yields the whole messages of each chunk together. The service gives each one `data` line. */
 async function* readEvents(body) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = (unfinished + chunk.value).split("\n");
-    unfinished = lines.pop();
-    const data = lines.filter((line) => line.startsWith("data:"));
-    if (data.length) yield data.map((line) => JSON.parse(line.slice("data:".length)));
+    const messages = (unfinished + chunk.value).split("\n\n");
+    unfinished = messages.pop();
+    const lines = messages.flatMap((message) => message.split("\n"));
+    const values = (name) =>
+      lines.filter((line) => line.startsWith(name)).map((line) => line.slice(name.length));
+    yield {
+      events: values("data: ").map((text) => JSON.parse(text)),
+      lastId: values("id: ").at(-1),
+    };
   }
 }

@@ -29,10 +29,20 @@ export function empty({ icon: name, title, text, action, heading = "h2" }) {
 export const notice = (tone, ...text) => h(`div.notice.${tone}`, icon(tone), h("div", text));
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 
-export function toast(message, tone = "good") {
+/** `action` is `{label, run}`, for a button such as Undo. The toast waits while that is in use. */
+export function toast(message, tone = "good", action = null) {
   const element = notice(tone, message);
+  async function act() {
+    await action.run();
+    element.remove();
+  }
+  if (action) element.append(button(action.label, act, { class: "quiet" }));
   fill(document.getElementById("toasts"), element);
-  setTimeout(() => element.remove(), TOAST_MILLISECONDS);
+  const timer = setInterval(() => {
+    if (element.matches(":hover, :focus-within")) return;
+    element.remove();
+    clearInterval(timer);
+  }, TOAST_MILLISECONDS);
 }
 
 /**

@@ -52,7 +52,7 @@ export const ADMISSIONS = {
   small_lead: "It matched, but another person came close.",
   low_quality: "The picture is not clear enough to learn from.",
   contested: "Two people in the picture matched the same person.",
-  same_track: "A sample was already taken from this pass before the camera.",
+  same_track: "A sample was already taken from this visit.",
   too_weak_for_visit: "It matched, but not strongly enough to say whose visit this is.",
   other_person: "This visit was already found to be someone else's.",
   gallery_changed: "The person's samples changed while it was being checked.",
@@ -86,10 +86,15 @@ export const PROBLEMS = {
   damaged_image: "The file is damaged or incomplete. Copy it again from where it came.",
   image_too_small: "The picture is too small to show a person.",
   embeddings_only: "This service takes no pictures, only measurements made by another program.",
-  body_too_large: "The file is larger than this service accepts. Use a smaller copy.",
+  body_too_large: "The file is larger than this service takes. Use a smaller copy.",
   identity_taken: "Another person has this ID. Choose another, or merge the two.",
   identity_not_found: "This person is not enrolled. They may have been erased or merged.",
   review_not_found: "This sighting has expired, or someone else has decided it.",
+  verdict_not_found: "This verdict can no longer be undone. It is too old, or was undone already.",
+  later_verdict: "A later verdict was given on this visit. That one must be undone first.",
+  more_than_counted:
+    "There are now more samples than were counted, so none was removed. Cancel, and look again.",
+  changed_meanwhile: "Someone else changed this meanwhile, so nothing was saved.",
   invalid_key: "This key is unknown or was revoked. Ask an admin for one.",
   rate_limited: "This key is making too many requests. Wait a moment, then try again.",
   queue_full: "The service is busy. Wait a moment, then try again.",
@@ -101,6 +106,7 @@ export const CAUTIONS = {
   looks_like_other: "Looks like someone else",
   unlike_self: "Unlike their other photos",
   too_small: "Very small",
+  other_faces: "Other faces in the photo",
   covered_face: "Face covered",
 };
 
@@ -109,6 +115,7 @@ export const CAUTION_DETAILS = {
   looks_like_other: "The two could be mixed up. If they are one person, merge them.",
   unlike_self: "Check that it shows the right person.",
   too_small: "The photo, or the face in it, is tiny, so they may be missed. Add a larger one.",
+  other_faces: "Check that the face used is the right person's.",
   covered_face: "Add a photo without a mask, scarf or dark glasses.",
 };
 
@@ -129,13 +136,13 @@ export const EVENT_KINDS = {
   export: "Data exported",
   remove_exemplar: "Sample removed",
   undo: "Learning undone",
-  review: "Sighting reviewed",
+  review: "Verdict given",
   undo_verdict: "Verdict undone",
   calibrate: "Calibration",
   refresh: "Threshold recalculated",
   create_key: "Key created",
   revoke_key: "Key revoked",
-  restore: "Archive restored",
+  restore: "Backup restored",
   reembed: "Samples measured again",
   forget_camera: "Camera forgotten",
 };

@@ -1,4 +1,4 @@
-// All that a monitor's key may see: a few of the metrics.
+// A few of the metrics, which are all that a monitor's key may see.
 
 import { request } from "../lib/api.js";
 import { h, refreshPage } from "../lib/dom.js";
@@ -24,7 +24,7 @@ export async function healthPage() {
   return page(
     {
       title: "Health",
-      intro: "A monitor's key shows how the service is doing, and nothing about people.",
+      intro: "Whether the service is ready, and how much work is waiting.",
       actions: button("Check again", refreshPage),
     },
     metric("ready")

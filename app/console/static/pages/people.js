@@ -1,7 +1,8 @@
 import { get } from "../lib/api.js";
-import { afterTyping, fill, h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, date, nameOf } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
+import { recall, remembered } from "../lib/memory.js";
 import {
   badge,
   checkbox,
@@ -18,17 +19,15 @@ import { portrait } from "../parts/pictures.js";
 const PAGE = 24;
 
 export async function peoplePage({ signal }) {
-  const reload = () => people.reload();
-  const search = textInput({ type: "search", oninput: afterTyping(reload) });
-  const troubled = checkbox({ onchange: reload });
-  const pageAt = (offset) =>
-    get("identities", { q: search.value, cautions: true, limit: PAGE, offset });
+  const search = remembered("search", textInput({ type: "search" }));
+  const troubled = remembered("troubled", checkbox());
+  const pageAt = (offset, q) => get("identities", { q, cautions: true, limit: PAGE, offset });
 
   /** Cautions cost the service a search for each person, so it cannot filter by them. */
-  async function scanFrom(next, isWanted) {
+  async function scanFrom(next, q, isWanted) {
     const items = [];
     for (;;) {
-      const { items: batch, total } = await pageAt(next);
+      const { items: batch, total } = await pageAt(next, q);
       items.push(...batch.filter((person) => person.cautions.length));
       next += batch.length;
       const done = next >= total || !batch.length || items.length >= PAGE;
@@ -39,7 +38,10 @@ export async function peoplePage({ signal }) {
 
   const people = listing({
     list: h("ul.people"),
-    load: (offset, isWanted) => (troubled.checked ? scanFrom(offset, isWanted) : pageAt(offset)),
+    memory: recall("list"),
+    filters: () => ({ q: search.value.trim(), onlyTroubled: troubled.checked }),
+    load: (offset, isWanted, { q, onlyTroubled }) =>
+      onlyTroubled ? scanFrom(offset, q, isWanted) : pageAt(offset, q),
     render: personCard,
     describe: ({ shown, total, read }) =>
       troubled.checked
@@ -47,7 +49,7 @@ export async function peoplePage({ signal }) {
         : count(total, "person", "people"),
     whenEmpty: () => nobody(search.value, troubled.checked),
   });
-  await reload();
+  await people.reload();
   return page(
     {
       title: "People",
@@ -56,7 +58,7 @@ export async function peoplePage({ signal }) {
     },
     h(
       "div.filters",
-      { role: "search" },
+      { role: "search", oninput: people.changed },
       field("Search by name or ID", search),
       choice(troubled, "Only those who need attention"),
     ),

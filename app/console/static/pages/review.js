@@ -1,31 +1,31 @@
 // The review queue, one sighting at a time.
 
-import { get, post } from "../lib/api.js";
+import { get, post, remove } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
-import { fill, h, refreshPage } from "../lib/dom.js";
-import { date, moment, nameOf } from "../lib/format.js";
-import { button, empty, facts, page, toast } from "../lib/widgets.js";
-import { ADMISSIONS, explain } from "../lib/words.js";
-import { personLink } from "../parts/people.js";
+import { fill, h } from "../lib/dom.js";
+import { nameOf } from "../lib/format.js";
+import { recall } from "../lib/memory.js";
+import { holdUntilSeen } from "../lib/seen.js";
+import { button, empty, page, toast } from "../lib/widgets.js";
+import { comparison } from "../parts/comparison.js";
 import { personPicker } from "../parts/picker.js";
-import { sampleThumbnail, thumbnail } from "../parts/pictures.js";
-import { scoreGauge } from "../parts/result.js";
-import { qualities } from "../parts/samples.js";
 
-const SAMPLES_SHOWN = 4;
+const SEARCH_PAGE = 1000;
+const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→" };
 
 export async function reviewPage() {
   const progress = h("p.muted", { role: "status" });
+  const last = h("div.row");
   const desk = h("div");
   const shortcuts = new Map();
+  const memory = recall("review");
+  /** The verdicts given here, the last at the end. */
+  const given = (memory.given ??= []);
   let position = 0;
+  let holdVerdicts = () => {};
 
   function action(label, key, work, attributes) {
-    const hint = h(
-      "kbd",
-      { "aria-hidden": "true" },
-      { ArrowLeft: "←", ArrowRight: "→" }[key] ?? key,
-    );
+    const hint = h("kbd", { "aria-hidden": "true" }, KEY_NAMES[key] ?? key);
     const control = button([label, hint], () => alone(work), {
       "aria-keyshortcuts": key,
       ...attributes,
@@ -34,7 +34,7 @@ export async function reviewPage() {
     return control;
   }
 
-  /** A second key, pressed before the next sighting shows, would rule on what was not seen. */
+  /** A second key, pressed before the next sighting shows, would act on the one that is going. */
   async function alone(work) {
     if (desk.ariaBusy) return;
     desk.ariaBusy = "true";
@@ -45,15 +45,15 @@ export async function reviewPage() {
     }
   }
 
-  async function rule(review, verdict, done) {
+  async function rule(review, verdict, words, person = review) {
     try {
-      await post(`reviews/${review.id}`, verdict);
-      toast(done);
+      const { id } = await post(`reviews/${review.id}`, verdict);
+      given.push({ id, eventId: review.event_id, words, person });
     } catch (error) {
-      if (error.document?.status !== 404) throw error;
+      if (error.document?.code !== "review_not_found") throw error;
       toast(error.message, "warning");
     }
-    await show(position);
+    await show(() => position);
   }
 
   async function reassign(review) {
@@ -61,112 +61,117 @@ export async function reviewPage() {
     let person;
     const submit = () => (person = picker.chosen());
     if (await ask({ title: "Who is it?", label: "Reassign", submit }, picker.element)) {
-      const verdict = { verdict: "reassign", identity_id: person.id };
-      await rule(review, verdict, ["Reassigned to ", nameOf(person), "."]);
+      await rule(review, { verdict: "reassign", identity_id: person.id }, "Reassigned to", person);
     }
   }
 
-  function controls(review, total) {
-    const confirm = () =>
-      rule(review, { verdict: "confirm" }, ["Confirmed as ", nameOf(review), "."]);
-    const deny = () => rule(review, { verdict: "deny" }, ["Marked as not ", nameOf(review), "."]);
-    return h(
-      "div.row.spread.verdicts",
-      h(
-        "div.row",
-        action("Yes, it is them", "Y", confirm, { class: "primary" }),
-        action("No, it is not", "N", deny),
-        action("Another enrolled person", "A", () => reassign(review)),
-      ),
-      h(
-        "div.row",
-        action("Back", "ArrowLeft", () => show(position - 1), { disabled: position === 0 }),
-        action("Skip", "ArrowRight", () => show(position + 1), { disabled: position + 1 >= total }),
-      ),
-    );
+  async function undo() {
+    const { id, eventId } = given.at(-1);
+    try {
+      await remove(`verdicts/${id}`);
+      toast("The verdict was undone.");
+    } catch (error) {
+      // After any other failure, it can be tried again.
+      if (![404, 409].includes(error.document?.status)) throw error;
+      toast(error.message, "warning");
+    }
+    given.pop();
+    await show(() => placeOf(eventId, position));
+    holdUntilSeen([...last.querySelectorAll("button")]);
   }
 
-  async function show(wanted) {
+  function deskFor(review, person, total) {
+    const confirm = () => rule(review, { verdict: "confirm" }, "Confirmed as");
+    const deny = () => rule(review, { verdict: "deny" }, "Marked as not");
+    const move = (step) => () => show(() => position + step);
+    const verdicts = [
+      action("Yes, it is them", "Y", confirm, { class: "primary" }),
+      action("No, it is not", "N", deny),
+      action("Another enrolled person", "A", () => reassign(review)),
+    ];
+    const moves = [
+      action("Back", "ArrowLeft", move(-1), { disabled: position === 0 }),
+      action("Skip", "ArrowRight", move(1), { disabled: position + 1 >= total }),
+    ];
+    const controls = h("div.row.spread.verdicts", h("div.row", verdicts), h("div.row", moves));
+    const { element, drawn } = comparison(review, person, controls, again("Try again"));
+    holdVerdicts = () => holdUntilSeen(verdicts, drawn);
+    holdVerdicts();
+    return element;
+  }
+
+  const again = (label) =>
+    button(label, () => alone(() => show(() => placeOf(memory.eventId, position))));
+
+  async function fetchAt(wanted) {
     const { items, total } = await get("reviews", { limit: 1, offset: wanted });
-    if (!items.length && total > 0) return show(Math.min(wanted, total) - 1);
+    if (!items.length && total > 0) return fetchAt(Math.min(wanted, total) - 1);
     const [review] = items;
     const person = review && (await get(`identities/${review.identity_id}`));
-    position = review ? wanted : 0;
-    shortcuts.clear();
-    fill(progress, review && `Sighting ${position + 1} of ${total.toLocaleString()}`);
-    fill(desk, review ? comparison(review, person, controls(review, total)) : nothingToReview());
-    desk.querySelector("h2").focus({ preventScroll: true });
-    desk.dispatchEvent(new CustomEvent("reviews-counted", { detail: total, bubbles: true }));
+    [position, memory.eventId] = [review ? wanted : 0, review?.event_id];
+    return { review, person, total };
   }
 
-  await show(0);
-  const intro = "Sightings that the service was unsure of. A yes keeps one as a trusted sample.";
-  const element = page({ title: "Review", intro }, progress, desk);
-  // The keys work only while the focus is in this page, so never in a dialog or the menu.
-  element.tabIndex = -1;
-  element.addEventListener("keydown", (event) => {
-    const control = shortcuts.get(event.key.toLowerCase());
-    if (!control || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  /** `where` gives a place in the queue. Whatever happens, the last sighting leaves the desk. */
+  async function show(where) {
+    let found, problem;
+    try {
+      found = await fetchAt(await where());
+    } catch (error) {
+      problem = error.message;
+    }
+    const { review, person, total } = found ?? {};
+    shortcuts.clear();
+    fill(progress, review && `Sighting ${position + 1} of ${total.toLocaleString()}`);
+    fill(last, given.length > 0 && [lastVerdict(given.at(-1)), action("Undo", "U", undo)]);
+    if (review) fill(desk, deskFor(review, person, total));
+    else if (found) fill(desk, nothingToReview(again("Check again")));
+    else fill(desk, couldNotLoad(problem, again("Try again")));
+    desk.querySelector("h2").focus({ preventScroll: true });
+    if (found) {
+      desk.dispatchEvent(new CustomEvent("reviews-counted", { detail: total, bubbles: true }));
+    }
+  }
+
+  function onkeydown(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const key = event.key.toLowerCase();
+    const control = shortcuts.get(key);
+    // A name that is typed after an A that came too soon must not give verdicts by its Ns and Ys.
+    const isStray = /^[^ yn]$/.test(key) && (!control || control.ariaDisabled || desk.ariaBusy);
+    if (isStray) holdVerdicts();
+    if (!control || event.repeat) return;
     event.preventDefault();
     control.click();
-  });
+  }
+
+  await show(() => placeOf(memory.eventId, 0));
+  const intro = "Sightings that the service was unsure of. A yes keeps one as a trusted sample.";
+  const element = page({ title: "Review", intro }, h("div.row.spread.queue", progress, last), desk);
+  // The keys work only while the focus is in this page, so never in a dialog or the menu.
+  element.tabIndex = -1;
+  element.addEventListener("keydown", onkeydown);
   return element;
 }
 
-function nothingToReview() {
-  return empty({
-    icon: "good",
-    title: "Nothing to review",
-    text: "When the service is unsure of a sighting, it waits here for your verdict.",
-    action: button("Check again", refreshPage),
-  });
+/** Where a sighting now is in the queue, which grows at its head. */
+async function placeOf(eventId, otherwise) {
+  for (let offset = 0; eventId; offset += SEARCH_PAGE) {
+    const { items } = await get("reviews", { limit: SEARCH_PAGE, offset });
+    const index = items.findIndex((review) => review.event_id === eventId);
+    if (index >= 0) return offset + index;
+    if (items.length < SEARCH_PAGE) break;
+  }
+  return otherwise;
 }
 
-function doubt({ decision, reason, score, threshold }) {
-  if (decision === "accept") return explain(ADMISSIONS, reason);
-  return score < threshold
-    ? "It was not recognised, but it came close."
-    : "Its score was high enough, but another check turned it away.";
+const lastVerdict = ({ words, person }) =>
+  h("p", { role: "status" }, `${words} `, nameOf(person), ".");
+
+function nothingToReview(action) {
+  const text = "When the service is unsure of a sighting, it waits here for your verdict.";
+  return empty({ icon: "good", title: "Nothing to review", text, action });
 }
 
-function comparison(review, person, controls) {
-  // What the service learnt by itself may be wrong, so it is no evidence here.
-  const trusted = person.exemplars
-    .filter((sample) => sample.source !== "admitted" && sample.has_thumbnail)
-    .slice(0, SAMPLES_SHOWN);
-  return h(
-    "section.card",
-    h("h2", { tabindex: -1 }, "Is this ", personLink(person.id, person), "?"),
-    h(
-      "div.comparison",
-      h(
-        "figure",
-        h("figcaption.hint", "The sighting"),
-        thumbnail(review.has_thumbnail && `reviews/${review.id}`, "The sighting"),
-        !review.has_thumbnail && h("p.hint", "No picture is kept. Check the camera's recording."),
-      ),
-      h(
-        "figure",
-        h("figcaption.hint", "Their trusted samples"),
-        trusted.length
-          ? h(
-              "div.references",
-              trusted.map((sample) => sampleThumbnail(sample, "A trusted sample")),
-            )
-          : [h("div.references", thumbnail()), h("p.hint", "No picture of them is kept.")],
-      ),
-    ),
-    controls,
-    h(
-      "div.columns",
-      facts([
-        ["Why it is here", doubt(review)],
-        ["Seen", moment(review.captured_at ?? review.created_at)],
-        review.camera && ["Camera", h("bdi", review.camera)],
-        ["Quality", qualities(review)],
-        ["Waits until", date(review.expires_at)],
-      ]),
-      scoreGauge(review),
-    ),
-  );
-}
+const couldNotLoad = (text, action) =>
+  empty({ icon: "warning", title: "The sighting could not be loaded", text, action });

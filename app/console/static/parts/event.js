@@ -20,22 +20,32 @@ const DETAILS = {
   erase: ({ reason }) => reason === "expired" && "Their date of erasure came",
   undo: ({ details }) => `Removed ${count(details.removed, "sample")}`,
   review: ({ reason }) => explain(VERDICTS, reason),
+  undo_verdict: ({ details: { restored } }) =>
+    restored.length > 0 && `Brought back ${count(restored.length, "sample")}`,
+  export: ({ identity_id }) => (identity_id ? "Their record" : "A backup of the whole site"),
   calibrate: ({ details }) =>
     "added" in details ? `Added ${count(details.added, "sample")}` : "Cleared",
   create_key: key,
   revoke_key: key,
 };
 
+/** When the camera saw it, if the camera said. */
+export const timeOf = (event) => event.captured_at ?? event.at;
+
 export function eventRow(event) {
   return tableRow(HEADINGS, [
-    moment(event.at),
-    event.kind === "identify"
-      ? badge(toneOf(event), explain(REASONS, event.reason))
-      : explain(EVENT_KINDS, event.kind),
+    moment(timeOf(event)),
+    what(event),
     who(event),
     DETAILS[event.kind]?.(event),
     origin(event),
   ]);
+}
+
+function what(event) {
+  if (event.kind !== "identify") return explain(EVENT_KINDS, event.kind);
+  const outcome = badge(toneOf(event), explain(REASONS, event.reason));
+  return h("div.row.tight", event.details.trial && badge("info", "Try"), outcome);
 }
 
 function who(event) {

@@ -1,7 +1,7 @@
 // Choosing one enrolled person.
 
 import { get } from "../lib/api.js";
-import { afterTyping, h, uniqueId } from "../lib/dom.js";
+import { h, uniqueId } from "../lib/dom.js";
 import { count, fullName } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
 import { field, textInput } from "../lib/widgets.js";
@@ -9,45 +9,54 @@ import { portrait } from "./pictures.js";
 
 const CHOICES = 6;
 
-/** A search box over radio buttons. `chosen()` throws if there is no choice yet. */
+/** A search box over radio buttons. `chosen()` throws unless a person on show is chosen. */
 export function personPicker({ except, first = "" }) {
   const group = uniqueId();
   let picked = null;
-  const onkeydown = (event) => {
+  let wantsFirst = false;
+
+  /** Pressed before the matches have come, it takes effect when they do. It never submits. */
+  function onkeydown(event) {
     if (!["Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
+    wantsFirst = true;
+    if (matches.view) chooseFirst();
+  }
+
+  function chooseFirst() {
+    wantsFirst = false;
     const radio = matches.element.querySelector("input");
     radio?.focus();
     radio?.click();
-  };
-  const search = textInput({
-    type: "search",
-    value: first,
-    onkeydown,
-    oninput: afterTyping(() => matches.reload()),
-  });
+  }
+
+  function oninput(event) {
+    [picked, wantsFirst] = [null, false];
+    matches.changed(event);
+  }
+
+  const search = textInput({ type: "search", value: first, onkeydown, oninput });
   const matches = listing({
     list: h("div.options", { role: "radiogroup", "aria-label": "People" }),
-    async load(offset) {
-      const page = await get("identities", { q: search.value, limit: CHOICES, offset });
+    filters: () => ({ q: search.value.trim() }),
+    async load(offset, _, filters) {
+      const page = await get("identities", { ...filters, limit: CHOICES, offset });
       const items = page.items.filter(({ id }) => id !== except);
       return { items, total: page.total, next: offset + page.items.length };
     },
     render(person) {
-      const checked = person.id === picked?.id;
-      const onchange = () => (picked = person);
-      const radio = h("input", { type: "radio", name: group, checked, onchange });
+      const radio = h("input", { type: "radio", name: group, onchange: () => (picked = person) });
       return h("label.choice", radio, portrait(person), h("span", fullName(person)));
     },
     describe: ({ shown }) => `${count(shown, "person", "people")} shown`,
     whenEmpty: () => h("p.muted", "Nobody else matches."),
+    onShown: (view) => view && wantsFirst && chooseFirst(),
   });
   matches.reload();
   return {
-    element: h("div.stack", field("Search by name or ID", search), matches.element),
+    element: h("div.stack.picker", field("Search by name or ID", search), matches.element),
     chosen() {
-      // A choice that a later search has hidden must not be acted on.
-      if (!matches.element.querySelector(":checked")) throw new Error("Choose a person first.");
+      if (!picked) throw new Error("Choose a person first.");
       return picked;
     },
   };

@@ -49,9 +49,14 @@ async function denySample({ event_id }) {
   const submit = async () => (ruling = await post(`events/${event_id}/deny`));
   const question = { title: "Is this someone else?", label: "Wrong person", danger: true, submit };
   const text =
-    "The sample is removed, with any others from the same pass before the camera. " +
+    "The sample is removed, with any others from the same visit. " +
     "For a while, sightings like it will not match this person.";
   if (!(await ask(question, h("p", text)))) return;
-  toast(`Removed ${count(ruling.removed.length, "sample")}.`);
+  async function run() {
+    await remove(`verdicts/${ruling.id}`);
+    toast("The verdict was undone.");
+    refreshPage();
+  }
+  toast(`Removed ${count(ruling.removed.length, "sample")}.`, "good", { label: "Undo", run });
   refreshPage();
 }
