@@ -1,12 +1,13 @@
 """Copying everything that a site has stored into an archive, and back into an empty database."""
 
+import io
 import stat
 import time
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Table, exc, select
@@ -22,13 +23,15 @@ from app.backup.archive_format import (
     member,
     to_line,
 )
-from app.store import bulk, channels, epochs, events, log, rows, tables
+from app.store import bulk, channels, epochs, events, log, pictures, rows, tables
 from app.store.database import Database
 from app.store.log import Write
 from app.store.records import EpochRecord, EventRecord, IdentityRecord
 from dprime_client.contract.events import ArchiveDetails
 from models.errors import Conflict
 from models.pool import Channel
+
+CHUNK_BYTES = 128 * 1024
 
 Advance = Callable[[int], None]
 """Is told of each row that is done."""
@@ -45,30 +48,59 @@ def count_rows(connection: Connection) -> int:
     return sum(rows.count(connection, table) for table in TABLES)
 
 
-def export(connection: Connection, file: IO[bytes], advance: Advance) -> Manifest:
-    """Write one snapshot. `file` need not be seekable."""
-    counts = dict.fromkeys((table.name for table in TABLES), 0)
-    with zipfile.ZipFile(file, "w") as archive:
-        for table in TABLES:
-            query = select(*columns(table)).order_by(*_order(table))
-            found = connection.execute(query.execution_options(yield_per=_chunk_size(table)))
-            with found, archive.open(_entry(member(table)), "w", force_zip64=True) as lines:
-                for row in found.mappings():
-                    lines.write(to_line(row))
-                    counts[table.name] += 1
-                    advance(1)
-        release = metadata.version("dprime")
-        manifest = Manifest(format=FORMAT, dprime=release, created_at=time.time(), rows=counts)
-        archive.writestr(_entry(MANIFEST), manifest.model_dump_json(indent=2))
-    return manifest
+class Export:
+    """One snapshot as an archive, which is made as its chunks are taken."""
+
+    manifest: Manifest
+    """Set once the last chunk is made."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def chunks(self, advance: Advance = lambda _: None) -> Iterator[bytes]:
+        """After an error, `zipfile` still writes a table of contents. That is never given out."""
+        outlet, counts = _Outlet(), dict.fromkeys((table.name for table in TABLES), 0)
+        with zipfile.ZipFile(outlet, "w") as archive:
+            for table in TABLES:
+                query = select(*columns(table)).order_by(*_order(table))
+                query = query.execution_options(yield_per=_chunk_size(table))
+                with (
+                    self._connection.execute(query) as found,
+                    archive.open(_entry(member(table)), "w", force_zip64=True) as lines,
+                ):
+                    for row in found.mappings():
+                        lines.write(to_line(row))
+                        counts[table.name] += 1
+                        advance(1)
+                        if len(outlet.written) >= CHUNK_BYTES:
+                            yield outlet.take()
+            self.manifest = Manifest(
+                format=FORMAT,
+                dprime=metadata.version("dprime"),
+                created_at=time.time(),
+                rows=counts,
+            )
+            archive.writestr(_entry(MANIFEST), self.manifest.model_dump_json(indent=2))
+        yield outlet.take()
 
 
-def record_export(database: Database, manifest: Manifest) -> None:
-    event = EventRecord(
-        kind="export", details=ArchiveDetails(identities=manifest.rows["identities"])
-    )
-    with database.begin() as connection:
-        events.append(connection, [event])
+class _Outlet(io.RawIOBase):
+    """A file that cannot seek, so that `zipfile` never goes back to what has been taken."""
+
+    def __init__(self) -> None:
+        self.written = bytearray()
+
+    def write(self, data: Any) -> int:
+        self.written += data
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self.written = self.written, bytearray()
+        return bytes(taken)
+
+
+def export_event(people: int, key_id: str | None = None) -> EventRecord:
+    return EventRecord(kind="export", key_id=key_id, details=ArchiveDetails(identities=people))
 
 
 def verify(archive: Archive, advance: Advance) -> None:
@@ -101,6 +133,7 @@ def restore(database: Database, archive: Archive, with_keys: bool, advance: Adva
             epochs.discard(write)
             for table in TABLES[2:]:
                 _restore_table(write, table, read(table), with_keys)
+            pictures.choose_references(write)
             details = ArchiveDetails(identities=archive.counts["identities"])
             events.append(write.connection, [EventRecord(kind="restore", details=details)])
     except (exc.IntegrityError, exc.DataError):

@@ -28,6 +28,7 @@ def export(
     """Write the gallery, keys and events to an archive. The service may be running."""
     from app.backup import archive as archives
     from app.settings import load_settings
+    from app.store import events
     from app.store.location import existing_database, place
 
     is_piped = str(archive) == "-"
@@ -43,8 +44,11 @@ def export(
             database.read() as connection,
             progress("Exporting", archives.count_rows(connection)) as advance,
         ):
-            manifest = archives.export(connection, file, advance)
-        archives.record_export(database, manifest)
+            snapshot = archives.Export(connection)
+            file.writelines(snapshot.chunks(advance))
+        manifest = snapshot.manifest
+        with database.begin() as connection:
+            events.append(connection, [archives.export_event(manifest.rows["identities"])])
 
     if as_json:
         show_json(manifest.model_dump())
