@@ -21,6 +21,7 @@ COMMANDS = {
     "enroll": "enroll:enroll",
     "identify": "identify:identify",
     "import": "bulk_import:bulk_import",
+    "people": "people:cli",
     "calibrate": "calibrate:calibrate",
     "keys": "keys:cli",
     "outputs": "outputs:cli",
