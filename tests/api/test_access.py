@@ -8,6 +8,7 @@ from tests.service.site import Site, ok, refused
 from tests.store.builders import files_holding
 
 ROLES = ["device", "camera", "operator", "monitor", "admin", "listener"]
+WATCHERS_PATHS = ("/cameras/reports", "/cameras/wanted", "/cameras/previews")
 
 
 def allowed(path):
@@ -16,13 +17,15 @@ def allowed(path):
         return [None, *ROLES]
     if path == "/me":
         return ROLES
-    if path.startswith("/identify") or path == "/cameras/reports":
+    if path.startswith("/identify") or path in WATCHERS_PATHS:
         return ["device", "camera", "operator", "admin"]
-    if path.startswith("/visits"):
+    if path.startswith("/visits") and not path.endswith(("/thumbnail", "/verdict")):
         return ["listener", "operator", "admin"]
     if path == "/metrics":
         return ["monitor", "admin"]
-    return ["admin"] if path.startswith(("/keys", "/cameras/")) else ["operator", "admin"]
+    return (
+        ["admin"] if path.startswith(("/keys", "/cameras/", "/backup")) else ["operator", "admin"]
+    )
 
 
 @pytest.mark.parametrize("role", [None, *ROLES])

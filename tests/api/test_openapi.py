@@ -47,7 +47,7 @@ def test_identify_replies_have_exactly_the_documented_fields(full_site, crowd):
 @pytest.mark.parametrize(
     ("header", "left_out", "least"),
     [
-        ("Authorization: Bearer", f"^{PREFIX}|/stream$", 30),  # Streams never end.
+        ("Authorization: Bearer", f"^{PREFIX}|/stream$|/wanted$", 30),  # These two wait for news.
         ("x-api-key:", f"^(?!{PREFIX})", 13),
     ],
     ids=["dprime", "compreface"],

@@ -1,20 +1,24 @@
 """One watched camera: from its frames to its visits, and how it is doing."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
 from dprime_client.contract.cameras import CameraReport, ReportedState
+from dprime_client.contract.previews import Preview
 from models.sample import Modality
 from workers.cameras.courier import Courier
 from workers.cameras.feed import Feed
 from workers.cameras.night import modality_of
+from workers.cameras.previews import Scene
 from workers.cameras.site import CameraSpec
 from workers.cameras.sources import Unauthorized
 from workers.cameras.visit import OpenVisit
+from workers.video.frame import Frame
 from workers.video.track import Track
-from workers.video.tracker import Eyes, Tracker
+from workers.video.tracker import LONGEST_GAP, Eyes, Tracker
 from workers.video.zone import Zone
 
 WINDOW = 15.0
@@ -48,6 +52,9 @@ class Camera:
         self._size: tuple[int, int] | tuple[None, None] = (None, None)
         self._modality: Modality = spec.modality or "rgb"
         self._history = deque([self._counts()])
+        self._scene: Scene | None = None
+        self._frames_in_use = threading.Lock()
+        """A frame has one scaler, which two threads must not use at once."""
 
     def work(self) -> None:
         """Catch up with the feed. Only its newest frame is looked at. One thread at a time."""
@@ -55,18 +62,20 @@ class Camera:
         if self.feed.connected_at is None:
             self.finish()
         elif frames:
-            *earlier, frame = frames
-            for each in earlier:
-                self._tracker.pass_over(each)
-            looks = self._tracker.looks
-            self._end(self._tracker.step(frame))
-            if self._tracker.looks > looks:
-                self._size = frame.size
-                self._modality = self._spec.modality or modality_of(frame.small)
-            self._update_visits(frame.time)
+            with self._frames_in_use:
+                self._follow(frames)
 
     def finish(self) -> None:
+        self._scene = None
         self._end(self._tracker.finish())
+
+    def preview(self) -> Preview | None:
+        """Of the newest frame, unless the stream has stalled since."""
+        with self._frames_in_use:
+            scene = self._scene
+            if scene is None or time.monotonic() - scene.frame.time > LONGEST_GAP:
+                return None
+            return scene.preview(self.name, self._spec.zone)
 
     def report(self) -> CameraReport:
         self._history.append(now := self._counts())
@@ -108,6 +117,19 @@ class Camera:
 
     def _counts(self) -> _Counts:
         return _Counts(time.monotonic(), self.feed.received, self.feed.dropped, self._tracker.looks)
+
+    def _follow(self, frames: list[Frame]) -> None:
+        *earlier, frame = frames
+        for each in earlier:
+            self._tracker.pass_over(each)
+        looks = self._tracker.looks
+        self._end(self._tracker.step(frame))
+        if self._tracker.looks > looks:
+            self._size = frame.size
+            self._modality = self._spec.modality or modality_of(frame.small)
+        self._update_visits(frame.time)
+        people = [(t.trail.box_at(frame.time), visit.is_named) for t, visit in self._visits.items()]
+        self._scene = Scene(frame, people)
 
     def _update_visits(self, now: float) -> None:
         for track in self._tracker.tracks:

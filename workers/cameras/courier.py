@@ -3,11 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from dprime_client.contract.cameras import MAX_TRACKS, CameraReport, TrackReport
+from dprime_client.contract.previews import Preview
 from dprime_client.contract.visits import Visit
 from models.errors import BadInput, DprimeError
 from workers.cameras.visit import Look, OpenVisit
@@ -27,6 +28,11 @@ class Service(Protocol):
     def identify(self, visit: OpenVisit, look: Look) -> Visit | None: ...
 
     def report(self, cameras: list[CameraReport]) -> None: ...
+
+    def wanted(self, cameras: list[str]) -> Sequence[str]:
+        """Wait a while for an operator to ask for a frame of any of them."""
+
+    def show(self, preview: Preview) -> None: ...
 
 
 @dataclass

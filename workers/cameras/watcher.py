@@ -12,6 +12,7 @@ from dprime_client.contract.cameras import CameraReport
 from models.errors import DprimeError
 from workers.cameras.camera import Camera
 from workers.cameras.courier import Courier, Service
+from workers.cameras.previews import answer_requests
 from workers.cameras.site import Site
 from workers.cameras.turns import Turns
 from workers.cameras.visit import OpenVisit
@@ -50,6 +51,8 @@ class Watcher:
         workers = [_start(self._work) for _ in range(min(_cores(), len(self.cameras)))]
         for _ in range(COURIERS):
             _start(partial(self._courier.run, done))
+        previews = {camera.name: camera.preview for camera in self.cameras}
+        _start(partial(answer_requests, self._service, previews, stop))
         _start(partial(self._wake_on, stop))
         while not stop.is_set():
             self._report_now.clear()
