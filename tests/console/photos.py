@@ -15,6 +15,12 @@ def face_server(folder, **settings):
     return Dprime(folder, write_pool(folder, face={"backbone": "dlib"}), **settings)
 
 
+def emptied(server):
+    for person in ok(server.client.get("/identities"))["items"]:
+        ok(server.client.delete(f"/identities/{person['id']}"))
+    return server
+
+
 def encoded(image, format="PNG", **options):
     file = io.BytesIO()
     image.save(file, format, **options)

@@ -21,10 +21,7 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 def server(running):
-    """With an empty gallery."""
-    for person in ok(running.client.get("/identities"))["items"]:
-        ok(running.client.delete(f"/identities/{person['id']}"))
-    return running
+    return photos.emptied(running)
 
 
 def people(server):
@@ -50,7 +47,7 @@ def test_from_an_empty_gallery_through_enrol_identify_review_and_erase(server, v
     visitor.drop(*faces, ("wall.png", photos.blank()), ("notes.jpg", b"text"), (".DS_Store", b"x"))
     visitor.sees("5 files chosen")
     visitor.press("Enrol")
-    visitor.sees_heading("Stored 3 of 5 files for badge-1")
+    visitor.sees_heading(f"Stored 3 of 5 files for {MARKUP} (badge-1)")
     expect(outcome(visitor, "wall.png")).to_contain_text("No face was found")
     expect(outcome(visitor, "notes.jpg")).to_contain_text("not a picture")
     expect(visitor.field("ID")).to_have_value("")
@@ -125,15 +122,16 @@ def test_a_group_photo_is_enrolled_by_choosing_a_box_and_boxes_sit_on_the_faces(
 def test_the_wrong_persons_photo_is_flagged_and_can_be_taken_back(server, visit):
     photos.enrol(server, 4)
     photos.enrol(server, 6)
-    visitor = visit(server)
+    visitor = visit(server, refusals=[409])
     visitor.open("Enrol")
     visitor.field("ID").fill("badge-4")
     visitor.sees("badge-4 already has this ID")
     visitor.drop(orl_photo(4, 1), orl_photo(4, 4), orl_photo(6, 5))
     visitor.press("Enrol")
+    visitor.press("Add the photos to them")
     expect(outcome(visitor, "1.pgm")).to_contain_text("Already stored")
     expect(outcome(visitor, "5.pgm")).to_contain_text("Looks like badge-6")
-    visitor.press("Remove this photo")
+    outcome(visitor, "5.pgm").get_by_role("button", name="Remove this photo").click()
     visitor.sees_heading("Stored 1 of 3 files")
 
     person = ok(server.client.get(f"/identities/{people(server)['badge-4']['id']}"))
@@ -164,13 +162,14 @@ def test_one_oversized_file_does_not_cost_the_others(server, visit):
 
 
 def test_strangers_calibrate_and_a_member_among_them_is_pointed_out(server, visit):
-    photos.enrol(server, 2)
+    photos.enrol(server, 2, name="Night porter")
     visitor = visit(server)
     visitor.open("Calibration")
     visitor.drop(orl_photo(35, 1), orl_photo(33, 2), orl_photo(2, 4))
     visitor.press("Calibrate")
     visitor.sees_heading("Stored 3 of 3 files")
-    expect(outcome(visitor, "4.pgm")).to_contain_text("It matches badge-2")
+    expect(outcome(visitor, "4.pgm")).to_contain_text("It matches Night porter (badge-2)")
+    expect(visitor.main.get_by_role("cell", name="Night porter (badge-2)")).to_be_visible()
     assert ok(server.client.get("/calibration"))["total"] == 3
 
     visitor.press("Erase all strangers")

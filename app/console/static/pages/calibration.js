@@ -4,6 +4,8 @@ import { get, remove } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { fill, h, refreshPage } from "../lib/dom.js";
 import { count, moment, percent, score } from "../lib/format.js";
+import { lasting, pointTo, uninterrupted } from "../lib/lasting.js";
+import { upload } from "../lib/upload.js";
 import {
   button,
   card,
@@ -18,19 +20,27 @@ import {
 } from "../lib/widgets.js";
 import { fileTray } from "../parts/dropzone.js";
 import { outcomeRow } from "../parts/outcome.js";
-import { personLink } from "../parts/people.js";
+import { otherPerson, personLink } from "../parts/people.js";
 
 const PAGE = 1000;
 const INTRO =
   "Photos of people who are not enrolled show the service how strangers score at your site, " +
-  "so that it lets fewer of them through. Their measurements are kept, but not their pictures.";
+  "so that fewer are wrongly recognised. Their measurements are kept, but not their pictures.";
 
+/** It is built once, so that an upload goes on and its report waits while other pages are open. */
 export async function calibrationPage() {
+  const { element, showState } = lasting("calibration", build);
+  await showState();
+  return element;
+}
+
+function build() {
   const tray = fileTray("A few hundred, from your own cameras, work best.");
   const infrared = checkbox();
   const state = h("div.stack");
-  const report = h("div");
-  const clear = button("Erase all strangers", eraseAll, { class: "danger" });
+  const report = h("div.stack");
+  const progress = h("p.hint", { role: "status" });
+  const clear = button("Erase all strangers", () => eraseAll(report), { class: "danger" });
 
   async function showState() {
     const { total, threshold, calibrated, supported_fpir, set_aside } = await get("calibration");
@@ -38,7 +48,10 @@ export async function calibrationPage() {
     const figures = [
       figure("Samples of strangers", total.toLocaleString()),
       figure("Threshold", score(threshold, calibrated)),
-      figure("Lowest error rate it can vouch for", percent(supported_fpir)),
+      figure(
+        "Lowest rate of wrongly recognised strangers that it can vouch for",
+        percent(supported_fpir),
+      ),
     ];
     const tooEarly = "These samples take effect once more people are enrolled.";
     const matches = await matching(total);
@@ -50,26 +63,42 @@ export async function calibrationPage() {
     );
   }
 
-  function submit() {
-    const fields = { modality: infrared.checked ? "infrared" : "rgb" };
-    return tray.send("calibration", fields, (outcomes) => {
-      fill(report, summary(outcomes));
-      report.querySelector("h2").focus();
-      return showState();
-    });
+  /** After an error, the unsent files go back to the tray for another try. */
+  async function send() {
+    const files = tray.take();
+    const fields = { modality: infrared.checked ? "infrared" : "rgb", crops: true };
+    const outcomes = [];
+    const showProgress = () => fill(progress, `Checked ${outcomes.length} of ${files.length}…`);
+    try {
+      showProgress();
+      for await (const outcome of upload("calibration", files, fields)) {
+        outcomes.push(outcome);
+        showProgress();
+      }
+    } finally {
+      files.slice(outcomes.length).forEach(tray.add);
+      fill(progress);
+      pointTo(report, "Calibration");
+      if (outcomes.length) {
+        report.prepend(summary(outcomes));
+        report.querySelector("h2").focus();
+        await showState();
+      }
+    }
   }
 
-  await showState();
-  const fields = [tray.element, choice(infrared, "These are infrared pictures")];
-  return page(
+  const fields = [tray.element, choice(infrared, "These are infrared pictures"), progress];
+  const submit = () => uninterrupted(send);
+  const element = page(
     { title: "Calibration", intro: INTRO, actions: clear },
     state,
     report,
     card("Add strangers", form({ label: "Calibrate", submit }, fields)),
   );
+  return { element, showState };
 }
 
-/** The samples that would be accepted as an enrolled person. */
+/** The samples that would be recognised as an enrolled person. */
 async function matching(total) {
   const found = [];
   for (let offset = 0; offset < total; offset += PAGE) {
@@ -80,13 +109,14 @@ async function matching(total) {
 }
 
 function matchesCard(matches, setAside) {
-  const rows = matches.map(({ id, accepted_as, created_at }) => {
+  const rows = matches.map(({ id, accepted_id, accepted_as, accepted_name, created_at }) => {
     async function erase() {
       await remove(`calibration/samples/${id}`);
       toast("The sample was erased.");
       refreshPage();
     }
-    return [accepted_as, moment(created_at), button("Erase", erase)];
+    const person = personLink(accepted_id, { identity: accepted_as, name: accepted_name });
+    return [person, moment(created_at), button("Erase", erase)];
   });
   const about =
     "A few strangers always do. Erase a sample only if it shows that person. " +
@@ -98,31 +128,44 @@ function matchesCard(matches, setAside) {
   );
 }
 
-/** There may be hundreds, so only those with something to say are listed. */
+/** There may be hundreds, so those with nothing to say are folded away. */
 function summary(outcomes) {
   const stored = outcomes.filter(({ skipped }) => !skipped).length;
-  const notable = outcomes.filter(({ skipped, warnings }) => skipped || warnings.length);
-  const rows = notable.map((outcome) => outcomeRow(outcome, outcome.warnings.map(lookalike)));
-  return h(
+  const isNotable = ({ skipped, warnings }) => skipped || warnings.length > 0;
+  const rest = outcomes.filter((outcome) => !isNotable(outcome));
+  const row = (outcome) => outcomeRow(outcome, outcome.warnings.map(lookalike));
+  const element = h(
     "section.card",
     h("h2", { tabindex: -1 }, `Stored ${stored} of ${count(outcomes.length, "file")}`),
-    h("ul.outcomes", rows),
+    h("ul.outcomes", outcomes.filter(isNotable).map(row)),
+    rest.length > 0 &&
+      h(
+        "details",
+        h("summary", `${count(rest.length, "file")} stored with no warning`),
+        h("ul.outcomes", rest.map(row)),
+      ),
+    h(
+      "div",
+      button("Dismiss", () => element.remove()),
+    ),
   );
+  return element;
 }
 
-function lookalike({ other_id, other_identity }) {
+function lookalike(warning) {
   return h(
     "p",
-    ["It matches ", personLink(other_id, { identity: other_identity }), ". "],
+    ["It matches ", otherPerson(warning), ". "],
     "If it is them, erase it from the list of samples that match someone.",
   );
 }
 
-async function eraseAll() {
+async function eraseAll(report) {
   const submit = () => remove("calibration");
   const question = { title: "Erase all strangers?", label: "Erase", danger: true, submit };
   if (!(await ask(question, h("p", "The threshold is then set from enrolled people alone."))))
     return;
+  fill(report);
   toast("The strangers were erased.");
   refreshPage();
 }

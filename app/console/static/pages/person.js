@@ -1,12 +1,11 @@
-import { download, get, patch, post, remove } from "../lib/api.js";
+import { download, get, remove } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
-import { h, refreshPage } from "../lib/dom.js";
-import { count, date, decimal, fullName, moment, nameOf } from "../lib/format.js";
+import { h } from "../lib/dom.js";
+import { count, decimal, fullName, nameOf } from "../lib/format.js";
 import {
   badge,
   button,
   card,
-  facts,
   linkButton,
   notice,
   page,
@@ -15,21 +14,23 @@ import {
   toast,
 } from "../lib/widgets.js";
 import { SOURCES, channelName, explain } from "../lib/words.js";
-import { cautionText, personFields } from "../parts/people.js";
-import { personPicker } from "../parts/picker.js";
+import { detailFacts, editDetails, mergeDuplicate } from "../parts/details.js";
+import { dismissEnrolmentsOf } from "../parts/enrolment.js";
+import { cautionText } from "../parts/people.js";
 import { sampleTile } from "../parts/samples.js";
 
 export async function personPage({ id }) {
   const person = await get(`identities/${id}`);
   const actions = [
     linkButton("Add photos", `#/enrol/${id}`, "primary"),
-    button("Edit", () => edit(person)),
+    button("Edit", () => editDetails(person)),
+    linkButton("Their visits", `#/today/${id}`),
     linkButton("Their events", `#/events/${id}`),
   ];
   return page(
     { title: nameOf(person), intro: h("a", { href: "#/people" }, "All people"), actions },
     person.cautions.map((caution) => notice("warning", cautionText(caution))),
-    h("div.columns", details(person), profile(person)),
+    h("div.columns", card("Details", detailFacts(person)), profile(person)),
     samples(person),
     card(
       "Their record",
@@ -37,32 +38,18 @@ export async function personPage({ id }) {
       h(
         "div.row",
         button("Export their data", () => download(`identities/${id}/export`, `person-${id}.json`)),
-        button("Merge a duplicate", () => merge(person)),
+        button("Merge a duplicate", () => mergeDuplicate(person)),
         button("Erase", () => erase(person), { class: "danger" }),
       ),
     ),
   );
 }
 
-function details({ identity, consent, created_at, expires_at, metadata }) {
-  const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-  return card(
-    "Details",
-    facts([
-      ["ID", h("bdi", identity)],
-      ["Enrolled", date(created_at)],
-      ["Consent", consent ? h("p.verbatim", consent) : h("span.muted", "No note")],
-      ["Erase on", expires_at ? moment(expires_at) : h("span.muted", "No date is set")],
-      ...Object.entries(metadata).map(([name, value]) => [name, asText(value)]),
-    ]),
-  );
-}
-
 function profile({ profile }) {
-  const title = "What identifies them";
+  const title = "What they are recognised by";
   const weights = Object.entries(profile?.weights ?? {});
   if (!weights.length) {
-    const text = "Weights appear once this person has samples and enough people are enrolled.";
+    const text = "This appears once this person has samples and enough people are enrolled.";
     return card(title, h("p.muted", text));
   }
   const rows = weights.map(([name, weight]) => [
@@ -71,9 +58,9 @@ function profile({ profile }) {
     shareBar(weight),
   ]);
   const meaning =
-    "The higher d′ is, the better a channel tells this person from everyone else. " +
-    "The weight is that channel's share of their score.";
-  return card(title, table(["Channel", "Distinctness (d′)", "Weight"], rows), h("p.hint", meaning));
+    "The higher the number, the better that clue tells this person from everyone else, " +
+    "and the more it counts when they are recognised.";
+  return card(title, table(["Clue", "How distinct", "Counts for"], rows), h("p.hint", meaning));
 }
 
 function samples({ id, exemplars }) {
@@ -89,41 +76,6 @@ function samples({ id, exemplars }) {
   );
 }
 
-async function edit(person) {
-  const fields = personFields(person);
-  const submit = () => patch(`identities/${person.id}`, fields.values());
-  if (!(await ask({ title: "Edit details", label: "Save", submit }, fields.element))) return;
-  toast("The details were saved.");
-  refreshPage();
-}
-
-async function merge(person) {
-  const lookalike = person.cautions.find((caution) => caution.other_identity);
-  const picker = personPicker({ except: person.id, first: lookalike?.other_identity });
-  let other;
-  const choosing = { title: "Who is the duplicate?", label: "Continue" };
-  if (!(await ask({ ...choosing, submit: () => (other = picker.chosen()) }, picker.element)))
-    return;
-
-  const submit = () => post(`identities/${person.id}/merge`, { other_id: other.id });
-  const merged = await ask(
-    { title: "Merge these two?", label: "Merge", danger: true, submit },
-    h(
-      "p",
-      "The samples and events of ",
-      h("strong", fullName(other)),
-      " move to ",
-      h("strong", fullName(person)),
-      ".",
-    ),
-    h("p", "The duplicate is then erased. The earlier date of erasure applies, if either has one."),
-    h("p", "This cannot be undone."),
-  );
-  if (!merged) return;
-  toast("The two were merged.");
-  refreshPage();
-}
-
 async function erase(person) {
   const submit = () => remove(`identities/${person.id}`);
   const samples = count(person.exemplars.length, "sample");
@@ -133,6 +85,7 @@ async function erase(person) {
     h("p", "Their past events stay, without their name. This cannot be undone."),
   );
   if (!erased) return;
+  dismissEnrolmentsOf(person);
   toast("The person was erased.");
   location.replace("#/people");
 }

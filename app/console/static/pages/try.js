@@ -7,6 +7,26 @@ import { markedPicture } from "../parts/pictures.js";
 import { resultCard, toneOf } from "../parts/result.js";
 
 const FRAMINGS = { auto: "Let the service decide", crop: "One person", full: "A whole scene" };
+const ASKED = { trial: true, bystanders: true, crops: true };
+
+/** Where the service finds nobody, it still answers for the whole picture. */
+function peopleAmong(results) {
+  const isEmpty = ({ box, quality, missing }) =>
+    !box?.x &&
+    !box?.y &&
+    !Object.keys(quality).length &&
+    !Object.values(missing).includes("poor_face");
+  return results.length === 1 && isEmpty(results[0]) ? [] : results;
+}
+
+function summarise(results) {
+  if (!results.length) return "nobody was found";
+  const recognised = results.filter(({ decision }) => decision === "accept").length;
+  // Any tall picture is taken for a body, so one result with no face need not be a person.
+  const [{ face_box, seen }] = results;
+  if (results.length === 1 && !recognised && !face_box && !seen) return "no face was found";
+  return `${count(results.length, "person", "people")} found, ${recognised} recognised`;
+}
 
 export function tryPage({ signal }) {
   const status = h("p.muted", { role: "status" });
@@ -25,13 +45,17 @@ export function tryPage({ signal }) {
 
   async function present(file, results) {
     if (!results.length) {
-      const text = "If it shows one person up close, set “The picture shows” to “One person”.";
+      const text =
+        framing.value === "full"
+          ? "If it shows one person up close, set “The picture shows” to “One person”."
+          : "Use a picture that shows a face from the front, in good light.";
       return empty({ icon: "try", title: "Nobody was found in the picture", text });
     }
     const marks = results.map((result) => ({ box: result.box, tone: toneOf(result) }));
     const picture = results[0].seen ? clipPlayer(file) : await markedPicture(file, marks);
     const cards = results.map((result, index) => resultCard(result, index + 1));
-    return h("div.columns.picture-first", h("div.card", picture), h("div.stack", cards));
+    const trial = h("p.hint", "This was a try. Events marks it as one, and it is not a visit.");
+    return h("div.columns.picture-first", h("div.card", picture, trial), h("div.stack", cards));
   }
 
   async function identify(file, admit) {
@@ -40,9 +64,9 @@ export function tryPage({ signal }) {
     fill(answer);
     let summary, content;
     try {
-      const { results } = await postFiles("identify", [file], { framing: framing.value, admit });
-      const recognised = results.filter(({ decision }) => decision === "accept").length;
-      summary = `${count(results.length, "person", "people")} found, ${recognised} recognised`;
+      const options = { ...ASKED, framing: framing.value, admit };
+      const results = peopleAmong((await postFiles("identify", [file], options)).results);
+      summary = summarise(results);
       content = current === mine && (await present(file, results));
     } catch (error) {
       summary = "not checked";
@@ -58,7 +82,7 @@ export function tryPage({ signal }) {
     { title: "Try a photo", intro: "See who the service finds in a picture, and why." },
     dropzone({
       label: "Drop a photo or a clip here, or choose one",
-      hint: "The decision is recorded as an event. The picture is kept only if you allow learning.",
+      hint: "It is recorded in Events as a try. The picture is kept only if you allow learning.",
       onFiles: ([file]) => identify(file, learn.checked),
     }),
     h(

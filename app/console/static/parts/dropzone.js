@@ -3,17 +3,17 @@
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { upload } from "../lib/upload.js";
 import { button } from "../lib/widgets.js";
 import { filePreview } from "./pictures.js";
 
 const LITTER = /^(\..*|thumbs\.db|desktop\.ini)$/i;
 
-export function dropzone({ label, hint, multiple = false, onFiles }) {
+/** `deep` also takes the files of a folder's subfolders, and names each by its path. */
+export function dropzone({ label, hint, multiple = false, deep = false, onFiles }) {
   // No `accept`: the service goes by a file's content, whatever its name says.
   const input = h("input.unseen", { type: "file", multiple, onchange: () => take(input.files) });
   function take(chosen) {
-    const files = [...chosen].filter((file) => !LITTER.test(file.name));
+    const files = [...chosen].filter((file) => !LITTER.test(file.name.split("/").pop()));
     input.value = "";
     if (files.length) onFiles(files);
   }
@@ -24,7 +24,7 @@ export function dropzone({ label, hint, multiple = false, onFiles }) {
     async ondrop({ dataTransfer }) {
       hover(false);
       const items = [...dataTransfer.items].filter((item) => item.kind === "file");
-      take((await Promise.all(items.map(filesOfItem))).flat());
+      take((await Promise.all(items.map((item) => filesOfItem(item, deep)))).flat());
     },
   };
   const words = [icon("upload"), h("strong", label), h("span.hint", hint)];
@@ -32,26 +32,31 @@ export function dropzone({ label, hint, multiple = false, onFiles }) {
   return element;
 }
 
-function filesOfItem(item) {
+function filesOfItem(item, deep) {
   const entry = item.webkitGetAsEntry();
-  return entry?.isDirectory ? filesOfFolder(entry) : [item.getAsFile()];
+  return entry?.isDirectory ? filesOfFolder(entry, deep) : [item.getAsFile()];
 }
 
-/** Not those of its subfolders, which are likely to be a different person each. */
-async function filesOfFolder(folder) {
+/** Subfolders are likely to be a different person each. */
+async function filesOfFolder(folder, deep) {
   const reader = folder.createReader();
   const files = [];
   for (;;) {
     const entries = await new Promise((...settle) => reader.readEntries(...settle));
     if (!entries.length) return files;
-    for (const entry of entries.filter(({ isFile }) => isFile)) {
-      files.push(await new Promise((...settle) => entry.file(...settle)));
+    for (const entry of entries) {
+      if (entry.isFile) {
+        const file = await new Promise((...settle) => entry.file(...settle));
+        files.push(deep ? new File([file], entry.fullPath.slice(1), { type: file.type }) : file);
+      } else if (deep) {
+        files.push(...(await filesOfFolder(entry, deep)));
+      }
     }
   }
 }
 
 /** A dropzone that holds files until they are sent. */
-export function fileTray(hint) {
+export function fileTray(hint, files = []) {
   const chosen = new Map();
   const list = h("ul.tiles.small");
   const status = h("p.hint", { role: "status" });
@@ -80,27 +85,17 @@ export function fileTray(hint) {
     recount();
   }
 
+  files.forEach(add);
   return {
     element: h("div.stack", zone, list, status),
+    add,
 
-    /** Calls `show` with the files' outcomes. After an error, the unsent stay for another try. */
-    async send(path, fields, show) {
+    /** Empties the tray, and returns what it held. */
+    take() {
       if (!chosen.size) throw new Error("Choose at least one photo.");
-      const files = [...chosen.keys()];
-      const outcomes = [];
-      const report = () => fill(status, `Checked ${outcomes.length} of ${files.length}…`);
-      try {
-        report();
-        for await (const outcome of upload(path, files, fields)) {
-          outcomes.push(outcome);
-          discard(outcome.file);
-          report();
-        }
-      } finally {
-        recount();
-        if (outcomes.length) await show(outcomes);
-      }
-      return outcomes;
+      const taken = [...chosen.keys()];
+      taken.forEach(discard);
+      return taken;
     },
   };
 }

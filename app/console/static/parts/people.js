@@ -1,6 +1,6 @@
 // Naming and describing people.
 
-import { session } from "../lib/api.js";
+import { get, session } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { fullName, localDay, momentOf } from "../lib/format.js";
 import { field, textInput } from "../lib/widgets.js";
@@ -14,10 +14,19 @@ export function personLink(id, person) {
     : fullName(person);
 }
 
-export function cautionText({ code, detail, other_id, other_identity }) {
-  const headline = other_identity
-    ? ["Looks like ", personLink(other_id, { identity: other_identity })]
-    : explain(CAUTIONS, code);
+/** Whoever has this ID. Nobody, too, if the service does not answer. */
+export async function holderOf(identity) {
+  return (await get("identities", { identity }).catch(() => null))?.items[0];
+}
+
+/** The enrolled person whom a warning is about. */
+export function otherPerson({ other_id, other_identity, other_name }) {
+  return personLink(other_id, { identity: other_identity, name: other_name });
+}
+
+export function cautionText(caution) {
+  const { code, detail, other_identity } = caution;
+  const headline = other_identity ? ["Looks like ", otherPerson(caution)] : explain(CAUTIONS, code);
   return h("p", h("strong", headline, ". "), explain(CAUTION_DETAILS, code, detail));
 }
 
@@ -34,6 +43,13 @@ export function personFields(person = {}, identityHint = null) {
     min: expiryDay && expiryDay < tomorrow ? expiryDay : tomorrow,
     max: "9998-12-31",
   });
+  const values = () => ({
+    identity: identity.value.trim(),
+    name: name.value.trim() || null,
+    consent: consent.value.trim() || null,
+    expires_at: momentOf(expiry),
+  });
+  const atFirst = values();
   const unique = "A badge number, or anything else that only this person has.";
   return {
     identity,
@@ -44,12 +60,9 @@ export function personFields(person = {}, identityHint = null) {
       field("Consent note (optional)", consent, "How and when they agreed to be recognised."),
       field("Erase on (optional)", expiry, "They are erased for good as this day begins."),
     ),
-    values: () => ({
-      identity: identity.value,
-      name: name.value,
-      consent: consent.value,
-      // An expiry set through the API has a time of day, which an untouched field must not move.
-      ...(expiry.value !== expiryDay && { expires_at: momentOf(expiry) }),
-    }),
+    values,
+    /** Only those that the operator has changed, so that a colleague's changes to the rest stay. */
+    changes: () =>
+      Object.fromEntries(Object.entries(values()).filter(([key, value]) => value !== atFirst[key])),
   };
 }

@@ -47,16 +47,30 @@ async function readPgm(file) {
   return image;
 }
 
-/** A stored thumbnail. Without a path, or if it has just expired, a plain figure stands in. */
+/**
+ * A stored thumbnail. Without a path, or if it has just expired, a plain figure stands in.
+ * The element's `loaded` resolves to false if there may be a picture that could not be shown.
+ */
 export function thumbnail(path, label) {
   const element = h("span.thumbnail", icon("person"));
-  if (path) {
-    request("GET", `${path}/thumbnail`)
-      .then(async (response) => draw(await response.blob(), SMALL, label))
-      .then(
-        ({ canvas }) => fill(element, canvas),
-        () => {},
-      );
+  async function load() {
+    if (!path) return;
+    const response = await request("GET", `${path}/thumbnail`);
+    fill(element, (await draw(await response.blob(), SMALL, label)).canvas);
+  }
+  element.loaded = load().then(
+    () => true,
+    (error) => error.document?.status === 404,
+  );
+  return element;
+}
+
+/** A reply's `crop`: the face as the service found it, in whatever kind of file. */
+export function faceCrop(base64, label) {
+  const element = h("span.thumbnail", icon("person"));
+  if (base64) {
+    const jpeg = new Blob([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))]);
+    draw(jpeg, SMALL, label).then(({ canvas }) => fill(element, canvas));
   }
   return element;
 }
@@ -73,6 +87,8 @@ export function filePreview(file) {
   decode(file, SMALL).then((picture) => picture && fill(element, picture.canvas));
   return element;
 }
+
+export const canShow = async (file) => (await decode(file, 1)) !== null;
 
 /** A file with numbered boxes on it. Each mark is `{box, tone}`, in pixels of the upright image. */
 export async function markedPicture(file, marks) {

@@ -13,6 +13,7 @@ import {
   explain,
 } from "../lib/words.js";
 import { personLink } from "./people.js";
+import { faceCrop } from "./pictures.js";
 
 export const toneOf = ({ decision }) => (decision === "accept" ? "good" : "warning");
 
@@ -25,12 +26,19 @@ export function resultCard(result, number) {
   const headline = accepted ? ["Recognised as ", nameOf(result)] : explain(REASONS, reason);
   return h(
     "section.card.result",
-    h("h2.row", h(`span.number.${toneOf(result)}`, number), h("span", headline)),
-    h("p", why),
+    h(
+      "div.media",
+      result.crop && faceCrop(result.crop, `Person ${number}, as found`),
+      h(
+        "div.stack.tight",
+        h("h2.row", h(`span.number.${toneOf(result)}`, number), h("span", headline)),
+        h("p", why),
+      ),
+    ),
     scoreGauge(result),
     !calibrated &&
       result.score !== null &&
-      h("p.hint", "This score is a plain similarity, from −1 to 1. It is not calibrated."),
+      h("p.hint", "With so few people enrolled, the score is a plain likeness, from −1 to 1."),
     facts([
       accepted && ["Person", personLink(result.id, result)],
       seen && ["In the clip", `From ${decimal(seen[0], 1)} to ${decimal(seen[1], 1)} seconds`],
@@ -50,7 +58,7 @@ export function resultCard(result, number) {
         h("summary", "Closest people"),
         !accepted && h("p.hint", "Someone is always closest. None of these is a match."),
         table(
-          ["Person", "Score", "Similarity and weight"],
+          ["Person", "Score", "Likeness, and share of the score"],
           candidates.map((candidate) => [
             personLink(candidate.id, candidate),
             score(candidate.score, calibrated),
