@@ -2,29 +2,45 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any
 
 import typer
 
 from app.cli.connect import connected
-from app.cli.display import AsJson, note, progress, say, show_json, show_table
-from app.cli.remarks import is_report, show_remarks, totals, write_remarks
+from app.cli.display import AsJson, note, progress, show_json
+from app.cli.import_display import (
+    explain,
+    outcome_json,
+    preview_json,
+    show_changes,
+    show_outcome,
+    show_preview,
+    with_advice,
+)
+from app.cli.import_sync import erase_leavers, leavers_json, show_leavers, update_details
+from app.cli.remarks import is_report, write_remarks
 from app.importing.compreface import KEY_VARIABLE, is_address, open_compreface
 from app.importing.enrolling import Enroller, groups
-from app.importing.entries import Enrollee, Intake
 from app.importing.journal import Journal
-from app.importing.manifest import TITLES, Layout, read_manifest
 from app.importing.sending import Outcome
-from app.importing.sheet import DateOrder
-from app.importing.sources import Subfolders, is_pack, read_folders, read_pack
-from app.words import count, people
+from app.importing.sources import is_pack, read_pack
+from app.intake import archive
+from app.intake.columns import TITLES, Layout
+from app.intake.comparison import Comparison, compare
+from app.intake.entries import Enrollee, Entry, Intake
+from app.intake.folders import Subfolders, read_folder
+from app.intake.listed import Place
+from app.intake.manifest import read_manifest
+from app.intake.shelves import id_in, is_photo
+from app.words import people
 from dprime_client import Busy, Client, Unreachable
-from models.errors import BadInput, Unavailable
+from dprime_client.contract.imports import DateOrder
+from models.errors import BadInput, DprimeError, Unavailable
 
-SHOWN = 10
-MANIFEST = "For a CSV manifest"
+SHEET, ENROLLED = "For a sheet", "For people who are already enrolled"
 RESUME = "Run the same command again to go on from here."
 
 
@@ -32,12 +48,12 @@ def bulk_import(
     source: Annotated[
         str,
         typer.Argument(
-            help="A folder of people's folders, a CSV file, an .npz pack, or the http(s) address "
-            f"of a CompreFace whose key is in {KEY_VARIABLE}."
+            help="A folder or ZIP of photos, a CSV or .xlsx sheet, an .npz pack, or the http(s) "
+            f"address of a CompreFace whose key is in {KEY_VARIABLE}."
         ),
     ],
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show how the source is read, and send nothing.")
+        bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")
     ] = False,
     skipped: Annotated[
         Path, typer.Option(help="Where to list what was skipped, and why.", dir_okay=False)
@@ -48,87 +64,159 @@ def bulk_import(
     jobs: Annotated[int, typer.Option(min=1, max=32, help="Requests to send at a time.")] = 2,
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="FIELD=TITLE", help="A field's column.", rich_help_panel=MANIFEST),
+        typer.Option(metavar="FIELD=TITLE", help="A field's column.", rich_help_panel=SHEET),
     ] = None,
     keep: Annotated[
         list[str] | None,
-        typer.Option(metavar="TITLE", help="Store a column as metadata.", rich_help_panel=MANIFEST),
+        typer.Option(metavar="TITLE", help="Store a column as metadata.", rich_help_panel=SHEET),
     ] = None,
     root: Annotated[
         Path | None,
         typer.Option(
+            "--root",
+            "--photos",
             exists=True,
-            file_okay=False,
-            help="Where its paths start.",
-            show_default="its folder",
-            rich_help_panel=MANIFEST,
+            help="The folder or ZIP that holds its photos.",
+            show_default="its own folder",
+            rich_help_panel=SHEET,
         ),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="Such as cp1251 or cp932.", rich_help_panel=MANIFEST)
+        str | None, typer.Option(help="Such as cp1251 or cp932.", rich_help_panel=SHEET)
     ] = None,
     dates: Annotated[
-        DateOrder | None, typer.Option(help="How to read 01/02/2030.", rich_help_panel=MANIFEST)
+        DateOrder | None, typer.Option(help="How to read 01/02/2030.", rich_help_panel=SHEET)
+    ] = None,
+    worksheet: Annotated[
+        str | None, typer.Option(help="Which of a workbook's to read.", rich_help_panel=SHEET)
+    ] = None,
+    keep_details: Annotated[
+        bool,
+        typer.Option("--keep-details", help="Only add their photos.", rich_help_panel=ENROLLED),
+    ] = False,
+    sync: Annotated[
+        bool,
+        typer.Option(
+            "--sync", help="List the leavers: those not in the source.", rich_help_panel=ENROLLED
+        ),
+    ] = False,
+    erase: Annotated[
+        bool,
+        typer.Option(
+            "--erase-leavers", help="List them, ask, and erase them.", rich_help_panel=ENROLLED
+        ),
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask first.", rich_help_panel=ENROLLED)
+    ] = False,
+    max_leavers: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            help="Erase nobody if there are more.",
+            show_default="half of everyone",
+            rich_help_panel=ENROLLED,
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Enrol everyone in a folder, a manifest, a pack or CompreFace. It can be stopped and rerun."""
+    """Enrol everyone in HR's files, a pack or CompreFace. It can be stopped and rerun."""
+    layout = Layout(_columns(column or []), keep or (), encoding, dates, worksheet)
+    sync = sync or erase
+    with ExitStack() as stack:
+        intake, origin = _read(stack, source, layout, root, subfolders)
+        if not (intake.people or intake.skipped):
+            raise BadInput("nothing_to_import", f"There is nobody in {origin}.")
+        if dry_run:
+            found = _compare_if_possible(intake, required=sync)
+            explain(intake)
+            if as_json:
+                show_json(preview_json(intake, found) | leavers_json(found if sync else None))
+            else:
+                show_preview(intake, found, keep_details)
+                show_leavers(found if sync else None)
+            raise typer.Exit(0 if intake.people or (found and found.known) else 1)
+        if skipped.exists() and not is_report(skipped):
+            raise BadInput(
+                "file_exists", f"{skipped} is another file. Choose a new --skipped path."
+            )
+
+        client = stack.enter_context(connected())
+        # This also shows a wrong address, key or role before any upload.
+        found = compare(intake, list(client.identities.list()))
+        explain(intake)
+        show_changes(found, keep_details)
+        updated = update_details(client, intake, found, keep_details)
+        outcome, enrolled = _run(client, intake, Journal(origin, client.url), jobs)
+        report: dict[str, Any] = outcome_json(outcome, enrolled, updated)
+        if not as_json:
+            show_outcome(outcome, enrolled, updated)
+        _list_remarks(skipped, outcome)
+        try:
+            if sync:
+                report |= leavers_json(found)
+                show_leavers(found, aside=as_json)
+            if erase:
+                erase_leavers(client, found, max_leavers, yes, report.setdefault("erased", []))
+        finally:
+            if as_json:
+                show_json(report)
+    has_only_details = found.known and not intake.people
+    raise typer.Exit(0 if enrolled or has_only_details else 1)
+
+
+def _read(
+    stack: ExitStack, source: str, layout: Layout, root: Path | None, subfolders: Subfolders
+) -> tuple[Intake, Path | str]:
+    """Also where it is from. Photos are read as they are sent, so `stack` keeps it open."""
     if is_address(source):
-        with open_compreface(source) as compreface:
-            _import(compreface.read(), compreface.url, dry_run, skipped, jobs, as_json)
+        compreface = stack.enter_context(open_compreface(source))
+        return compreface.read(), compreface.url
     path = Path(source)
     if not source or not os.access(path, os.R_OK):
         fault = f"'{source}' does not exist, or cannot be read. An address starts with http://."
         raise typer.BadParameter(fault, param_hint="SOURCE")
-    if path.is_dir():
-        intake = read_folders(path, subfolders)
-    elif is_pack(path):
-        intake = read_pack(path)
-    else:
-        layout = Layout(_columns(column or []), keep or (), root, encoding, dates)
-        intake = read_manifest(path, layout)
-    _import(intake, path, dry_run, skipped, jobs, as_json)
 
+    def folder(path: Path) -> Place:
+        return path if path.is_dir() else stack.enter_context(archive.opened(path))
 
-def _import(
-    intake: Intake, source: Path | str, dry_run: bool, skipped: Path, jobs: int, as_json: bool
-) -> NoReturn:
-    for text in intake.notes:
-        note(text)
-    if not intake.people and not intake.skipped:
-        raise BadInput("nothing_to_import", f"There is nobody in {source}.")
-    if dry_run:
-        _show_intake(intake, as_json)
-        raise typer.Exit(0 if intake.people else 1)
-    if skipped.exists() and not is_report(skipped):
-        raise BadInput("file_exists", f"{skipped} is another file. Choose a new --skipped path.")
-
-    with connected() as client:
-        outcome, enrolled = _run(client, intake, Journal(source, client.url), jobs)
-    _show_outcome(outcome, enrolled, as_json)
-    if outcome.skipped or outcome.warnings:
-        write_remarks(skipped, outcome.skipped, outcome.warnings)
-        note(f"The whole list is in {skipped}.", style="")
-    elif is_report(skipped):
-        write_remarks(skipped, [], [])  # An earlier run's list is no longer true.
-    raise typer.Exit(0 if enrolled else 1)
+    try:
+        if path.is_dir() or archive.is_zip(path):
+            return read_folder(folder(path), layout, subfolders), path
+        if is_pack(path):
+            return read_pack(path), path
+        if path.suffix and is_photo(path):
+            return Intake([Enrollee(id_in(path), {}, [Entry(source, (path,))])]), path
+        return read_manifest(path, layout, [folder(root)] if root else ()), path
+    except BadInput as error:
+        raise with_advice(error) from None
 
 
 def _columns(pairs: list[str]) -> dict[str, str]:
     columns = {}
     for pair in pairs:
-        name, _, title = pair.partition("=")
-        if name not in TITLES or not title:
+        name, equals, title = pair.partition("=")
+        if name not in TITLES or not equals:
             advice = f"expected FIELD=TITLE, where FIELD is one of {', '.join(TITLES)}"
             raise typer.BadParameter(advice, param_hint="--column")
         columns[name] = title
     return columns
 
 
+def _compare_if_possible(intake: Intake, required: bool) -> Comparison | None:
+    """A dry run needs no service, unless it is to list leavers."""
+    try:
+        with connected() as client:
+            return compare(intake, list(client.identities.list()))
+    except DprimeError as error:
+        if required:
+            raise
+        note(f"Not compared with who is enrolled. {error.detail}", style="")
+        return None
+
+
 def _run(client: Client, intake: Intake, journal: Journal, jobs: int) -> tuple[Outcome, set[str]]:
     """Return what became of every sample, and who has at least one in the gallery."""
-    # A wrong address, key or role shows before any upload.
-    client.identities.list().page(limit=1)
     if journal:
         note(f"Resuming: an earlier run finished {people(len(journal))}.", style="")
     whole, enrolled = Outcome(skipped=list(intake.skipped)), set()
@@ -165,33 +253,9 @@ def _run(client: Client, intake: Intake, journal: Journal, jobs: int) -> tuple[O
     return whole, enrolled
 
 
-def _show_outcome(outcome: Outcome, enrolled: set[str], as_json: bool) -> None:
-    left_out = sorted({remark.identity for remark in outcome.skipped} - enrolled - {""})
-    if as_json:
-        show_json({"people": len(enrolled), "left_out": left_out, **outcome.summary()})
-        return
-    show_remarks(outcome, SHOWN)
-    say(f"Imported {people(len(enrolled))}: {totals(outcome)}.", "green" if enrolled else "red")
-    if left_out:
-        names = ", ".join(left_out[:SHOWN]) + (", …" if left_out[SHOWN:] else "")
-        say(f"Nothing was usable for {people(len(left_out))}: {names}", "red")
-
-
-def _show_intake(intake: Intake, as_json: bool) -> None:
-    if as_json:
-        found = [
-            {"identity": p.identity, **p.facts, "samples": [e.origin for e in p.entries]}
-            for p in intake.people
-        ]
-        show_json({"people": found, "skipped": [each.model_dump() for each in intake.skipped]})
-        return
-    show_table(
-        ("Identity", "Name", "Expires", "Samples"),
-        [
-            (p.identity, p.facts.get("name"), p.facts.get("expires_at"), len(p.entries))
-            for p in intake.people
-        ],
-    )
-    show_remarks(Outcome(skipped=intake.skipped))
-    samples = sum(len(person.entries) for person in intake.people)
-    say(f"Would send {count(samples, 'sample')} of {people(len(intake.people))}.")
+def _list_remarks(path: Path, outcome: Outcome) -> None:
+    if outcome.skipped or outcome.warnings:
+        write_remarks(path, outcome.skipped, outcome.warnings)
+        note(f"The whole list is in {path}.", style="")
+    elif is_report(path):
+        write_remarks(path, [], [])  # An earlier run's list is no longer true.

@@ -9,10 +9,10 @@ from app.cli import options
 from app.cli.connect import as_sent, connected
 from app.cli.display import AsJson, progress, say, show_json, show_table
 from app.cli.remarks import show_remarks, totals
-from app.importing.entries import Entry, photo_entries
-from app.importing.files import require_files
 from app.importing.sending import Outcome, send
 from app.importing.sources import is_pack, read_strangers
+from app.intake.entries import Entry, photo_entries
+from app.intake.files import require_files
 from app.words import count
 from dprime_client import BadRequest
 from dprime_client.writing import id_segment

@@ -10,10 +10,10 @@ from app.cli.connect import connected
 from app.cli.display import AsJson, say, show_json
 from app.cli.remarks import show_remarks, totals
 from app.importing.enrolling import send_alone
-from app.importing.entries import Enrollee, photo_entries
-from app.importing.files import require_files
 from app.importing.sending import Outcome
-from app.importing.sheet import read_date
+from app.intake.dates import read_date
+from app.intake.entries import Enrollee, photo_entries
+from app.intake.files import require_files
 from app.words import plain
 
 

@@ -8,9 +8,9 @@ import typer
 from app.cli import options
 from app.cli.connect import as_sent, connected
 from app.cli.display import AsJson, progress, say, show_json, show_table
-from app.importing.entries import photo_entries
-from app.importing.files import require_files
 from app.importing.sending import REFUSED, box_text, sample_of
+from app.intake.entries import photo_entries
+from app.intake.files import require_files
 from app.words import plain
 from dprime_client.contract.results import Result
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from app.api import spreadsheet
 from app.cli.display import say
 from app.files import replacing
-from app.importing.entries import Remark
 from app.importing.sending import Outcome
 from app.words import count, plain
+from dprime_client.contract.imports import Remark
 
 
 def totals(outcome: Outcome) -> str:

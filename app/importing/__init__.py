@@ -1,1 +1,1 @@
-"""From folders, manifests and packs to a running service."""
+"""Sending people and their samples to a running service."""

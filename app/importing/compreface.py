@@ -17,10 +17,11 @@ from pydantic import BaseModel, ValidationError
 from app import words
 from app.api.compreface import PREFIX
 from app.api.compreface.replies import StoredFaces, Subjects
-from app.importing.entries import Enrollee, Entry, Intake, Remark
-from app.importing.files import clean
+from app.intake.entries import Enrollee, Entry, Intake
+from app.intake.text import clean
 from dprime_client.address import bare_url
 from dprime_client.contract.checked import fits_a_header
+from dprime_client.contract.imports import Remark
 from models.errors import BadInput, SetupError, TooLarge, Unavailable
 
 M = TypeVar("M", bound=BaseModel)

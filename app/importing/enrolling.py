@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from http import HTTPStatus
 
-from app.importing.entries import Enrollee
 from app.importing.sending import BATCH_ROWS, REFUSED, Outcome, outcome_of, sample_of, send
+from app.intake.entries import Enrollee
 from dprime_client import Applicant, Client, ClientError
 from dprime_client.contract.enrolment import Enrolled
 

@@ -14,9 +14,10 @@ from threading import Lock
 import typer
 
 from app.files import stamp
-from app.importing.entries import Enrollee
-from app.importing.files import clean
 from app.importing.sending import Outcome
+from app.intake.entries import Enrollee
+from app.intake.listed import Listed, Place
+from app.intake.text import clean
 from dprime_client import ById, Client, NotFound
 
 
@@ -40,7 +41,7 @@ class Journal:
     def mark(self, person: Enrollee) -> str:
         """Changes if anything that would be sent for this person does."""
         samples = [
-            (entry.origin, entry.options, [stamp(f) for f in entry.files or self._source])
+            (entry.origin, entry.options, list(map(_stamp, entry.files or self._source)))
             for entry in person.entries
         ]
         return _digest(person.identity, person.facts, samples)
@@ -72,6 +73,10 @@ class Journal:
     def delete(self) -> None:
         with suppress(OSError):
             self.path.unlink()
+
+
+def _stamp(file: Place) -> tuple[int, int] | None:
+    return (file.size, file.checksum) if isinstance(file, Listed) else stamp(file)
 
 
 def _digest(*parts: object) -> str:

@@ -4,14 +4,15 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from app.importing.entries import Entry, Remark
+from app.intake.entries import Entry
+from app.intake.listed import Listed, Place
 from app.words import plain
 from dprime_client import BadRequest, Sample
 from dprime_client.contract.common import Box
 from dprime_client.contract.enrolment import Enrolled, SampleCaution, Skipped
+from dprime_client.contract.imports import Remark
 from dprime_client.contract.threshold import Calibrated
 from models.errors import BadInput, TooLarge
 
@@ -82,7 +83,9 @@ def box_text(box: Box) -> str:
     return f"{box.x},{box.y},{box.width},{box.height}"
 
 
-def _read(file: Path) -> bytes:
+def _read(file: Place) -> bytes:
+    if isinstance(file, Listed):
+        return file.read_bytes()
     try:
         status = file.stat()
         if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_FILE:
@@ -119,7 +122,7 @@ def _can_join(batch: list[Entry], entry: Entry) -> bool:
 
 def _size(entry: Entry) -> int:
     with suppress(OSError):
-        return sum(file.stat().st_size for file in entry.files)
+        return sum(f.size if isinstance(f, Listed) else f.stat().st_size for f in entry.files)
     return 0
 
 

@@ -1,12 +1,17 @@
-"""CSV files as spreadsheets save them."""
+"""CSV files and workbooks, as spreadsheets save them."""
 
 import unicodedata
+from datetime import datetime
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 
-from app.importing.manifest import Layout, read_manifest
-from app.importing.sheet import read_date
+from app.intake.columns import Layout
+from app.intake.dates import read_date
+from app.intake.manifest import read_manifest
 from models.errors import BadInput
+from tests.hr_files import workbook, zipped
 
 CLEAN = "identity,name,file\n007,Peña,photos/a.jpg\n007,Peña,photos/b.jpg\n8,B,photos/été.jpg\n"
 PEOPLE = {"007": ("Peña", ["a.jpg", "b.jpg"]), "8": ("B", ["été.jpg"])}
@@ -41,6 +46,8 @@ VARIANTS = {
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "title rows": "Staff, by name;;\n;;\n" + CLEAN.replace(",", ";"),
+    "a heading that is also a title": "Staff\n" + CLEAN,
+    "workbook": workbook([line.split(",") for line in CLEAN.splitlines()]),
     "blank rows": "\n" + CLEAN.replace("\n", "\n,,\n\n"),
     "blank columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "spaces": CLEAN.replace(",", " ,\xa0"),
@@ -68,9 +75,12 @@ def test_a_photo_whose_name_macos_decomposed_is_found(read, tmp_path):
     assert read("identity,file\n1,où.jpg").people
 
 
+@pytest.mark.parametrize("plain_rows", [0, 150])
 @pytest.mark.parametrize(
     ("encoding", "name"),
     [
+        ("cp1250", "Dvořák"),
+        ("cp1252", "Açãí"),
         ("cp1251", "Отдел"),
         ("cp932", "受付"),
         ("gbk", "门卫"),
@@ -78,16 +88,24 @@ def test_a_photo_whose_name_macos_decomposed_is_found(read, tmp_path):
         ("cp949", "안내"),
     ],
 )
-def test_another_code_page_is_shown_but_not_guessed(read, encoding, name):
-    content = f"identity;name;file\n1;{name};photos/a.jpg\n".encode(encoding)
-    with pytest.raises(BadInput, match=f"--encoding.*{encoding}: {name}"):
-        read(content)
-    assert found(read(content, encoding=encoding)) == {"1": (name, ["a.jpg"])}
+def test_a_code_page_is_told_from_one_name_and_shown(read, encoding, name, plain_rows):
+    others = "".join(f"p{n};Night porter;photos/a.jpg\n" for n in range(plain_rows))
+    intake = read(f"identity;name;file\n1;{name};photos/a.jpg\n{others}".encode(encoding))
+    assert found(intake)["1"][0] == intake.sheet.example == name
+
+
+def test_the_operators_encoding_wins(read):
+    content = "identity;name;file\n1;Crème;photos/a.jpg\n".encode("cp1252")
+    assert found(read(content, encoding="cp1252"))["1"][0] == "Crème"
+    assert found(read(content, encoding="cp1250"))["1"][0] == "Crčme"
+    for wrong in ("utf-8", "nonsense", "zlib"):
+        with pytest.raises(BadInput, match=f"not {wrong} text"):
+            read(content, encoding=wrong)
 
 
 def test_titles_in_another_language_are_named_by_the_operator(read):
     content = CLEAN.replace("identity,name,file", "Ausweis,Name,Foto")
-    with pytest.raises(BadInput, match="--column identity="):
+    with pytest.raises(BadInput, match="which column is the ID"):
         read(content)
     assert found(read(content, columns={"identity": "ausweis", "file": "Foto"})) == PEOPLE
 
@@ -109,6 +127,7 @@ def test_a_name_is_the_identity_only_if_nothing_else_could_be(read):
         ("1,A, B,photos/a.jpg", ["extra_cells"]),
         ("1.23457E+11,A,photos/a.jpg", ["rounded_identity"]),
         ("1,A,photos/a.jpg\n1,B,photos/b.jpg", ["conflicting_rows"] * 2),
+        ("1,A,gone/a.jpg", ["ambiguous_path"]),
         ("1,A,C:\\1\\photos\\a.jpg\n2,B,C:\\2\\photos\\a.jpg", ["ambiguous_path"] * 2),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
@@ -123,10 +142,11 @@ def test_a_bad_row_is_skipped_by_number_and_spoils_no_other(read, rows, reasons)
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"", "no row has the titles"),
-        (b"PK\x03\x04\xff", "Save it as CSV"),
-        ("badge,person,file\n", "'badge' and 'person' could be the identity"),
-        ("identity,file,expires\n1,photos,01/02/2999", "row 2.*--dates"),
+        (b"", "no row has a title"),
+        (b"PK\x03\x04\xff", "damaged"),
+        (b"\xd0\xcf\x11\xe0", "old .xls"),
+        ("badge,person,file\n", "'badge' and 'person' could be the same"),
+        ("identity,file,expires\n1,photos,01/02/2999", "row 2.*01 February or 02 January"),
         ('identity,file\n1,"photos/a.jpg\n2,photos/b.jpg\n', "quote.*not closed"),
     ],
 )
@@ -157,3 +177,96 @@ def test_dates(text, order, moment):
 def test_part_of_a_date_is_not_completed(text):
     with pytest.raises(BadInput, match="whole date"):
         read_date(text, None)
+
+
+def expiries(read, *cells, **layout):
+    rows = "".join(f"{n},photos/a.jpg,{cell}\n" for n, cell in enumerate(cells))
+    intake = read(f"id,file,expires\n{rows}", **layout)
+    return [person.facts.get("expires_at", "never")[:16] for person in intake.people]
+
+
+def test_a_column_of_dates_settles_its_order(read):
+    assert expiries(read, "04/03/2131", "31/12/2130")[0] == "2131-03-04T00:00"
+    assert expiries(read, "04/03/2131", "12/31/2130")[0] == "2131-04-03T00:00"
+    assert expiries(read, "04/03/2131", dates="mdy") == ["2131-04-03T00:00"]
+    for others in (["05/06/2131"], ["31/12/2130", "12/31/2130"], ["2130-12-31"], ["45/12/2130"]):
+        with pytest.raises(BadInput, match=r"row 2.*04 March or 03 April"):
+            expiries(read, "04/03/2131", *others)
+
+
+def test_excels_serials_and_an_open_end_are_dates(read):
+    assert expiries(read, 73415, 73415.75, "31.12.9999") == [
+        "2100-12-31T00:00",
+        "2100-12-31T18:00",
+        "never",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (
+            ["1017.0", "1,018", "1\xa0019", "1020,00", "0021"],
+            ["1017", "1018", "1019", "1020", "0021"],
+        ),
+        (["2.0", "2.1"], ["2.0", "2.1"]),
+        (["1.017", "10 17", "12,34", "v1.0"], ["1.017", "10 17", "12,34", "v1.0"]),
+    ],
+)
+def test_an_id_loses_only_what_a_spreadsheet_added(read, written, meant):
+    assert list(found(read("id;file\n" + "".join(f"{id};photos\n" for id in written)))) == meant
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells"),
+    [
+        ("First Name,Last Name", "Night,Porter"),
+        ("Surname,Forename", "Porter,Night"),
+        ("Name,Surname", "Night,Porter"),
+        ("Name,Surname", "Night Porter,Porter"),
+        ("Full name,First name,Last name", "Night Porter,N.,Porter"),
+        ("Full name,First name,Last name", "#N/A,Night,Porter"),
+    ],
+)
+def test_a_name_may_come_in_parts(read, titles, cells):
+    assert found(read(f"id,{titles},file\n1,{cells},photos"))["1"][0] == "Night Porter"
+
+
+def test_a_workbook_is_read_as_excel_shows_it(read):
+    rows = [
+        ["Staff"],
+        [],
+        ["Employee No", "Name", "Photo", "Expires"],
+        [17, "Dvořák", "photos/a.jpg", datetime(2131, 3, 4)],
+        [1018.0, "#N/A", "photos/b.jpg", 73415],
+        [12345678901234567, "Rounded", "photos/b.jpg"],
+    ]
+    intake = read(workbook(rows, {"A4": "0000"}, Notes=[["Ask reception"]]))
+    assert {person.identity: person.facts for person in intake.people} == {
+        "0017": {"name": "Dvořák", "expires_at": "2131-03-04T00:00:00+00:00"},
+        "1018": {"expires_at": "2100-12-31T00:00:00+00:00"},
+    }
+    assert [(r.sample, r.reason) for r in intake.skipped] == [("row 6", "rounded_identity")]
+
+
+def test_a_second_worksheet_of_people_is_neither_read_nor_passed_over_in_silence(read):
+    content = workbook([["ID", "Photo"], [1, "photos"]], Left=[["ID", "Photo"], [2, "photos"]])
+    intake = read(content)
+    assert (list(found(intake)), intake.skipped[0].sample) == (["1"], "worksheet Left")
+    intake = read(content, worksheet="Left")
+    assert (list(found(intake)), intake.skipped) == (["2"], [])
+
+
+def rewritten(content, old, new):
+    with ZipFile(BytesIO(content)) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    assert old in parts[sheet]
+    return zipped(parts | {sheet: parts[sheet].replace(old, new)})
+
+
+def test_a_workbooks_stated_size_is_not_trusted(read):
+    content = workbook([["ID", "Photo"], [1, "photos"], [2, "photos"]])
+    assert list(found(read(rewritten(content, b"A1:B3", b"A1:B2")))) == ["1", "2"]
+    with pytest.raises(BadInput, match="too large"):
+        read(rewritten(content, b"</sheetData>", b" " * 2**26 + b"</sheetData>"))

@@ -15,7 +15,8 @@ from models.errors import BadInput, DprimeError
 from models.geometry import shrink_to
 from models.person import Image
 from workers.ingest import Limits, too_many_pixels
-from workers.pipeline.kinds import FORMATS, JPEG_START
+from workers.pipeline.kinds import FORMATS, JPEG_START, PDF_START
+from workers.pipeline.pdf import draw_page, page_size
 
 WORKING_PIXELS = 9_000_000
 """Larger pictures are halved until they fit. A 4K frame fits as it is."""
@@ -36,8 +37,11 @@ class Picture:
 
 def read_size(data: bytes, limits: Limits) -> tuple[int, int]:
     """Width and height from the header alone. Refuses a picture too large or small to use."""
-    with _open(data, limits) as image:
-        width, height = image.size
+    if data.startswith(PDF_START):
+        width, height = page_size(data, limits)
+    else:
+        with _open(data, limits) as image:
+            width, height = image.size
     if min(width, height) < 2:
         raise BadInput(
             "image_too_small",
@@ -47,6 +51,8 @@ def read_size(data: bytes, limits: Limits) -> tuple[int, int]:
 
 
 def decode_image(data: bytes, limits: Limits) -> Picture:
+    if data.startswith(PDF_START):
+        return Picture(draw_page(data, limits))
     try:
         return _decode(data, limits)
     except BadInput as error:
@@ -110,7 +116,7 @@ def _open(data: bytes, limits: Limits) -> Iterator[PIL.Image.Image]:
         raise BadInput(
             "unsupported_image",
             "The file is not an image that can be read, or its header is damaged or truncated. "
-            "Send a JPEG, PNG, WebP, BMP, TIFF, HEIC, AVIF, GIF or PGM file.",
+            "Send a JPEG, PNG, WebP, BMP, TIFF, HEIC, AVIF, GIF, PGM or PDF file.",
         ) from error
     except Exception as error:  # Decoders answer damaged files with errors of every kind.
         raise BadInput(

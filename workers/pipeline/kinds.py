@@ -15,6 +15,7 @@ PIL.Image.init()
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "GIF", "PPM")
 """Pillow knows many more, and hands one of them to another program."""
+PDF_START = b"%PDF-"
 JPEG_START = b"\xff\xd8\xff"
 JPEG_HEADER_BYTES = 128 * 1024
 STREAM_FRAMES = 3
@@ -49,7 +50,7 @@ def is_image_or_media(data: bytes) -> bool:
 def _starts_as_image(data: bytes) -> bool:
     """Pillow has the first word: FFmpeg would take a HEIC, an AVIF or a GIF for a video."""
     tests = (PIL.Image.OPEN[name][1] for name in FORMATS)
-    return any(accepts(data[:16]) for accepts in tests if accepts)
+    return data.startswith(PDF_START) or any(accepts(data[:16]) for accepts in tests if accepts)
 
 
 def _is_jpeg_stream(data: bytes) -> bool:
