@@ -42,6 +42,8 @@ def _events(start: int, count: int, people: Sequence[str]) -> Iterator[dict[str,
             draw, camera = rng.random(), rng.randrange(CAMERAS)
             person = people[0] if draw < 0.1 else rng.choice(people[1:]) if draw < 0.7 else None
         at = began + DAYS * DAY * n / count
+        evidence = {"rarity": round(rng.gauss(5 if person else 0, 1), 2), "face_quality": 0.6}
+        evidence |= {"face_width": 60, "target_fpir": None, "visit_id": f"{n // 5:032x}"}
         event = {
             "sequence": start + n + 1,
             "id": f"{int(at * 1000):012x}{rng.getrandbits(80):020x}",
@@ -55,7 +57,7 @@ def _events(start: int, count: int, people: Sequence[str]) -> Iterator[dict[str,
             "threshold": 4.7,
             "camera": f"camera-{camera}",
             "track_id": f"track-{n // 5}",
-            "details": details,
+            "details": details | {"evidence": evidence | {"named_visit": n % 5 == 0}},
         }
         if n % 2_000 == 0:
             event |= dict.fromkeys(("decision", "reason", "camera", "track_id"))

@@ -216,6 +216,10 @@ def export(target: Target) -> Run:
     return lambda: target.repeat(lambda _: target.send(0, f"GET /identities/{0:032x}/export"))
 
 
+def reports(target: Target) -> Run:
+    return lambda: target.repeat(lambda _: target.send(0, "GET /report"))
+
+
 def bulk_import(target: Target) -> Run:
     people = POPULATION.strangers(IMPORTED, seed=4)
     vectors = {name: np.stack([each[name] for each in people]) for name in POPULATION.dims}
@@ -243,9 +247,10 @@ LOADS: dict[str, Callable[[Target], Run]] = {
     "streams": streams,
     "listeners": listeners,
     "export": export,
+    "reports": reports,
     # These change the gallery, so they come last.
     "filters": filters,
     "calibrations": calibrations,
     "import": bulk_import,
 }
-NEED_EVENTS = ("filters", "export")
+NEED_EVENTS = ("filters", "export", "reports")

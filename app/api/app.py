@@ -22,6 +22,7 @@ from app.api.routes import (
     health,
     identify,
     identities,
+    imports,
     keys,
     outputs,
     previews,
@@ -70,6 +71,7 @@ def create_app(service: Service) -> FastAPI:
         outputs,
         previews,
         backup,
+        imports,
         report,
     ):
         app.include_router(routes.router, dependencies=[Depends(check_query)])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
-from app.fusion.curves import DEVIATES, score_at
+from app.fusion.curves import DEVIATES, deviate_of, score_at
 from app.fusion.samples import Floats
 from app.fusion.tails import NORMAL_MEAN, NORMAL_STD
 
@@ -32,12 +32,20 @@ class Thresholds:
 
     def at(self, fpir: float, people: int, leaning: Floats, infrared: bool = False) -> float:
         """`leaning` is (K,): how far a pair rests on each channel alone, from 0 to 1."""
-        curves = self.infrared if infrared and self.infrared is not None else self.curves
-        return _threshold(curves[0] + leaning @ (curves[1:] - curves[0]), fpir, people)
+        return _threshold(self._curve(leaning, infrared), fpir, people)
+
+    def rarity(self, score: float, people: int, leaning: Floats, infrared: bool = False) -> float:
+        """The inverse of `at`, as a deviate: for strangers' best scores, a standard normal."""
+        by_law = rarity_of(np.array(score), people)
+        return float(deviate_of(self._curve(leaning, infrared), by_law))
 
     def least(self, fpir: float, people: int) -> float:
         """Of any leaning in visible light. Its parts add up to at most 1, so it blends curves."""
         return min(_threshold(curve, fpir, people) for curve in self.curves)
+
+    def _curve(self, leaning: Floats, infrared: bool) -> Floats:
+        curves = self.infrared if infrared and self.infrared is not None else self.curves
+        return curves[0] + leaning @ (curves[1:] - curves[0])
 
 
 def _threshold(curve: Floats, fpir: float, people: int) -> float:

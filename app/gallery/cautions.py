@@ -31,13 +31,19 @@ class Examined:
 
 
 def on_identity(decider: Decider, identity_id: str) -> list[Caution]:
-    trusted = trusted_samples(decider.roster, identity_id)
-    clear = (trusted.quality[:, decider.rules.identifying] >= CLEAR).any(axis=1)
-    weak = [Caution("weakly_enrolled")] if clear.sum() < 2 else []
-    checked = trusted.take(slice(EXEMPLARS_CHECKED))
+    roster = decider.roster
+    weak = [Caution("weakly_enrolled")] if is_weak(roster, decider.rules, identity_id) else []
+    checked = trusted_samples(roster, identity_id).take(slice(EXEMPLARS_CHECKED))
     probes, besides = decider.live.method.probe(checked), [{identity_id}] * len(checked)
     others = dict.fromkeys(lookalikes(decider, probes, [identity_id], besides))
     return weak + [Caution("looks_like_other", other) for other in others if other]
+
+
+def is_weak(roster: Roster, rules: Rules, identity_id: str) -> bool:
+    """Whether they lack a clear trusted sample: of their face, if most people have a face."""
+    by_face = 2 * roster.holders[rules.faces].max(initial=0) > len(roster.person_of)
+    quality = roster.samples.quality[_trusted_slots(roster, identity_id)]
+    return not (quality[:, rules.faces if by_face else rules.identifying] >= CLEAR).any()
 
 
 def on_sample(other: str | None, is_odd: bool) -> list[Caution]:
@@ -46,9 +52,13 @@ def on_sample(other: str | None, is_odd: bool) -> list[Caution]:
 
 
 def trusted_samples(roster: Roster, identity_id: str) -> Samples:
+    return roster.samples.take(_trusted_slots(roster, identity_id)[:EXEMPLARS_COMPARED])
+
+
+def _trusted_slots(roster: Roster, identity_id: str) -> Ints:
     person = roster.person_of.get(identity_id)
     slots = np.array([] if person is None else roster.slots[person], np.int64)
-    return roster.samples.take(slots[roster.trusted[slots]][:EXEMPLARS_COMPARED])
+    return slots[roster.trusted[slots]]
 
 
 def lookalikes(

@@ -62,6 +62,11 @@ class Comparison:
     def threshold(self) -> float:
         return self.threshold_of(self.weights > 0, self.fpir)
 
+    @property
+    def rarity(self) -> float:
+        asked = self.probe.weights[0] > 0
+        return self.live.rarity(self.roster, asked, self.weights, self.score, self.infrared)
+
     def threshold_of(self, channels: Bools, fpir: float) -> float:
         """For the score from these channels, as far as this sighting and person share them."""
         asked = self.probe.weights[0] > 0

@@ -128,7 +128,8 @@ class Decider:
         if source is not None:
             self.witness.note(source, lesson, accepted, ranking.considered)
         reason: Reason = "match" if accepted else "unknown_person"
-        return Decision(reason, match.threshold, True, candidates, lesson.advice(accepted), note)
+        advice, face = lesson.advice(accepted), float(match.quality[rules.faces].max(initial=0))
+        return Decision(reason, match.threshold, True, candidates, advice, note, match.rarity, face)
 
     def _without_evidence(
         self, query: Samples, match: Comparison | None, candidates: list[Candidate]

@@ -278,6 +278,11 @@ class Gallery:
         with self._lock:
             return cautions.on_identity(self._decider(), identity_id)
 
+    def is_weakly_enrolled(self, identity_id: str) -> bool:
+        """That one of `identity_cautions`, without the search for the others."""
+        with self._lock:
+            return cautions.is_weak(self._roster, self._rules, identity_id)
+
     def _welcome(self, added: Sequence[Exemplar]) -> Sequence[Exemplar]:
         """Add the newcomers, who can be fitted outside the lock. Gives what is left to add."""
         roster, live = self._roster, self._live

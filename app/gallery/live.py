@@ -67,11 +67,19 @@ class Live:
         self, roster: Roster, asked: Bools, weights: Floats, fpir: float, infrared: bool = False
     ) -> float:
         """For a query in the `asked` channels, and a person with whom it shares these weights."""
-        # A stranger has a chance with everyone who holds any of their channels.
-        people = min(len(roster.person_of), int(roster.holders[asked].sum()))
+        people = max(_chances(roster, asked), FLOOR_GALLERY)
+        return self.epoch.thresholds.at(fpir, people, self._leaning(weights), infrared)
+
+    def rarity(
+        self, roster: Roster, asked: Bools, weights: Floats, score: float, infrared: bool
+    ) -> float:
+        """Of such a pair's score, as the best that a stranger gets."""
+        people = _chances(roster, asked)
+        return self.epoch.thresholds.rarity(score, people, self._leaning(weights), infrared)
+
+    def _leaning(self, weights: Floats) -> Floats:
         usual, share = self.scorer.usual_weights, weights / weights.sum()
-        leaning = np.clip((share - usual) / np.maximum(1 - usual, 1e-6), 0, 1)
-        return self.epoch.thresholds.at(fpir, max(people, FLOOR_GALLERY), leaning, infrared)
+        return np.clip((share - usual) / np.maximum(1 - usual, 1e-6), 0, 1)
 
     def least_threshold(self, roster: Roster, probes: Probes, fpir: float) -> float:
         """No threshold for any of these queries is lower, in visible light."""
@@ -161,6 +169,11 @@ class Live:
             pairs.append((asking[:, None] * places + found)[found >= 0])
         ordered = np.sort(np.concatenate(pairs))  # `np.unique` hashes, which takes far longer
         return np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], places)
+
+
+def _chances(roster: Roster, asked: Bools) -> int:
+    """A stranger has a chance with everyone who holds any of their channels."""
+    return min(len(roster.person_of), int(roster.holders[asked].sum()))
 
 
 def _profiles(scorer: Scorer, people: People) -> Profiles:

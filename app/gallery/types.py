@@ -100,6 +100,11 @@ class Decision:
     admission: Admission
     note: str | None = None
     """Which rule turned away a candidate that reached the threshold, or why there was none."""
+    rarity: float | None = None
+    """The best score on a scale where strangers' are a standard normal, whatever the channels and
+    the gallery's size. None if nobody could have been named."""
+    face_quality: float = 0.0
+    """Of the face behind that score, or 0."""
 
     @property
     def accepted(self) -> bool:

@@ -12,7 +12,7 @@ from models.sample import Sighting
 ADVICE = {
     "looks_like_other": "Looks like another enrolled person. If they are one person, merge them.",
     "unlike_self": "Does not look like this person's other samples. Check that it shows them.",
-    "weakly_enrolled": "May be missed. Enrol more samples, or clearer ones.",
+    "weakly_enrolled": "Has no clear sample, so may be missed. Enrol a clearer one.",
     "too_small": "The photo, or the face in it, is tiny, so they may be missed. Add a larger one.",
     "covered_face": "The face is covered. Add a photo without a mask, scarf or dark glasses.",
     "other_faces": "The photo shows other faces too. Check that the main one is this person's, "

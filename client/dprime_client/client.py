@@ -19,6 +19,7 @@ from dprime_client.routes.backup import Backup
 from dprime_client.routes.cameras import Cameras, Outputs
 from dprime_client.routes.enrichment import Reviews, Verdicts
 from dprime_client.routes.events import Events
+from dprime_client.routes.imports import Imports
 from dprime_client.routes.keys import Keys
 from dprime_client.routes.people import Exemplars, Identities
 from dprime_client.routes.report import Reports
@@ -86,7 +87,7 @@ class _Client(Caller[W]):
         self.identities, self.exemplars = Identities(session), Exemplars(session)
         self.admissions, self.reviews = Admissions(session), Reviews(session)
         self.verdicts, self.report = Verdicts(session), Reports(session)
-        self.backup = Backup(session)
+        self.backup, self.imports = Backup(session), Imports(session)
         self.profiles, self.calibration = Profiles(session), Calibrator(session)
         self.events, self.visits = Events(session), Visits(session)
         self.cameras, self.outputs, self.keys = Cameras(session), Outputs(session), Keys(session)

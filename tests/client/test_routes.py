@@ -4,7 +4,9 @@ import inspect
 import io
 import re
 import typing
-from datetime import UTC, datetime
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
 import pytest
@@ -12,8 +14,10 @@ import pytest
 from app.api.compreface import PREFIX
 from dprime_client import Applicant, ById, Client, NotFound, Query, Unauthorized
 from dprime_client.contract.cameras import CameraReport
+from dprime_client.contract.previews import Preview
 from dprime_client.session import Session
 from tests.servers import ADMIN_KEY, eventually
+from tests.service.watching import jpeg, report
 
 METHODS = {
     "POST /enroll": "enroll",
@@ -26,18 +30,29 @@ METHODS = {
     "DELETE /admissions": "admissions.undo",
     "POST /calibration": "calibration.add",
     "GET /visits": "visits.list",
+    "GET /visits/counts": "visits.counts",
     "GET /visits/stream": "visits.stream",
     "GET /events": "events.list",
     "GET /events/export": "events.export",
     "GET /events/stream": "events.stream",
     "POST /keys": "keys.create",
+    "POST /identities/{id}/exemplars": "identities.add_samples",
+    "POST /identities/{id}/merge": "identities.merge",
+    "GET /report": "report.get",
+    "POST /imports/preview": "imports.preview",
+    "POST /imports/zip": "imports.list_zip",
 }
 """Those of the routes that have options."""
 FROM_SAMPLES = {"image", "frames", "silhouettes", "embeddings", "tracklet", "queries", "people"}
 FROM_ARGUMENTS = {
     "POST /cameras/reports": {"cameras"},
     "POST /identities/{id}/merge": {"other_id"},
+    "GET /identities/{id}/merge": {"other_id"},
     "POST /reviews/{id}": {"verdict", "identity", "identity_id"},
+    "POST /visits/{id}/verdict": {"verdict", "identity", "identity_id"},
+    "POST /previews": {"cameras"},
+    "POST /cameras/wanted": {"cameras"},
+    "POST /cameras/previews": set(Preview.model_fields),
 }
 """Fields that a method works out from what it is given."""
 
@@ -87,7 +102,8 @@ def test_every_route_has_a_method(connect, studio, crowd, tmp_path, monkeypatch)
     sent, build = [], Session._build
     monkeypatch.setattr(Session, "_build", lambda s, r: sent.append(r) or build(s, r))
     dprime = connect(studio.url, ADMIN_KEY)
-    for tour in (the_service, people, sightings, verdicts, strangers, cameras, keys):
+    tours = (the_service, people, sightings, verdicts, strangers, previews, cameras, files, keys)
+    for tour in tours:
         tour(dprime, studio, crowd, tmp_path)
     routes = routes_of(studio)
     assert {route_of(request, routes) for request in sent} == routes.keys()
@@ -113,6 +129,8 @@ def people(dprime, studio, crowd, folder):
 
     edited = dprime.identities.edit("R&D/1", consent=None, metadata={"floor": 2})
     assert (edited.name, edited.consent, edited.metadata) == ("Night porter", None, {"floor": 2})
+    assert dprime.identities.add_samples("R&D/1", photo).skipped[0].reason == "duplicate"
+    assert dprime.identities.preview_merge("R&D/1", duplicate="twin").expires_at == until
     assert len(dprime.identities.merge("R&D/1", duplicate=ById(twin.id)).exemplars) == 2
     dprime.exemplars.remove(twin.exemplars[0])
     assert dprime.identities.get(ById(first.id)).expires_at == until
@@ -123,8 +141,9 @@ def people(dprime, studio, crowd, folder):
 
 
 def sightings(dprime, studio, crowd, folder):
+    photo = studio.photo(folder / "a.jpg", 7, thumbnail=b"at the door")
     with dprime.visits.stream(camera="door") as visits, dprime.events.stream() as events:
-        [result] = dprime.identify(studio.photo(folder / "a.jpg", 7), camera="door", track_id=1)
+        [result] = dprime.identify(photo, camera="door", track_id=1)
         assert result.identity == next(visits).data.identity == "badge-7"
         assert next(events).id == result.event_id
     assert dprime.visits.get(result.visit.id).identity == "badge-7"
@@ -133,6 +152,15 @@ def sightings(dprime, studio, crowd, folder):
     assert dprime.events.list(camera="door").page().total == 1
     dprime.events.export(file := io.BytesIO(), camera="door")
     assert len(file.getvalue().splitlines()) == 2
+
+    assert dprime.visits.thumbnail(result.visit.id) == b"at the door"
+    ruling = dprime.visits.reassign(result.visit.id, "badge-8")
+    assert dprime.visits.get(result.visit.id).verdict_id == ruling.id
+    dprime.verdicts.undo(ruling.id)
+    since = result.visit.started_at - timedelta(seconds=1)
+    [hour] = dprime.visits.counts(since=since, until=since + timedelta(hours=1), q="badge-7")
+    assert (hour.accepted, hour.rejected) == (1, 0)
+    assert [camera.camera for camera in dprime.report.get().cameras] == ["door"]
 
     queries = [crowd.vectors(8), Query(crowd.vectors(200), top_k=2), b"not a picture"]
     member, stranger, failed = dprime.identify_batch(queries, top_k=1, admit=False)
@@ -175,6 +203,26 @@ def cameras(dprime, *_):
     assert [(camera.name, camera.state) for camera in dprime.cameras.list()] == [("..", "live")]
     dprime.cameras.forget("..")
     assert dprime.cameras.list() == []
+
+
+def previews(dprime, studio, *_):
+    report(studio, name="door")
+    frame = Preview(camera="door", captured_at=datetime.now(UTC), jpeg=jpeg())
+    with Client(studio.url, ADMIN_KEY) as operator, ThreadPoolExecutor() as threads:
+        shown = threads.submit(operator.cameras.previews, "door")
+        assert dprime.cameras.wanted("door", "yard") == ["door"]
+        dprime.cameras.show(frame)
+        assert shown.result() == [frame]
+    dprime.cameras.forget("door")
+
+
+def files(dprime, *_):
+    dprime.backup.download(archive := io.BytesIO())
+    assert "manifest.json" in zipfile.ZipFile(archive).namelist()
+    members = dprime.imports.list_zip(archive.getvalue()[-4096:], len(archive.getvalue()))
+    assert "manifest.json" in [member.name for member in members]
+    plan = dprime.imports.preview(["photos/0017.jpg"], {"staff.csv": b"id,name\n17,Night porter"})
+    assert [person.facts for person in plan.people] == [{"name": "Night porter"}]
 
 
 def keys(dprime, studio, *_):

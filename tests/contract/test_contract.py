@@ -53,4 +53,5 @@ def test_stored_details_get_their_type_and_lose_nothing(stored, kind):
     row = blank | {"sequence": 1, "id": "v", "at": 0.0, "kind": "edit", "details": stored}
     event = events.Event(**row)
     assert type(event.details) is getattr(events, kind)
-    assert json.dumps(json.loads(event.model_dump_json())["details"]) == json.dumps(stored)
+    shown = json.loads(event.model_dump_json())["details"]
+    assert json.dumps({name: shown[name] for name in stored}) == json.dumps(stored)

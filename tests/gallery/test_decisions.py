@@ -191,7 +191,8 @@ def test_two_photos_of_a_wrong_person_among_five_are_unlike_the_rest(world, peop
 
 @pytest.mark.parametrize("people", [3, 60])
 def test_cautions(world, people):
-    gallery = world.gallery([*world.exemplars(people), world.exemplar(500, world.see(2))], FLOOR)
+    blurred = world.exemplar(500, Sighting(world.see(2).vectors, {"face": 0.4}))
+    gallery = world.gallery([*world.exemplars(people), blurred], FLOOR)
     assert gallery.cautions("p0", world.see(0)) == []
     assert gallery.cautions("new", world.see(99)) == []
     assert gallery.cautions("p0", world.see(99)) == [Caution("unlike_self")]

@@ -6,7 +6,7 @@ from dprime_client.contract.cameras import MAX_CAMERAS, MAX_TRACKS
 from tests.api.test_metrics import scrape, total
 from tests.servers import eventually
 from tests.service.site import Site, StagedIngest, ok, refused
-from tests.service.watching import PATIENT, look, report, track, visits
+from tests.service.watching import PATIENT, as_told, look, report, track, visits
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def test_a_camera_shows_its_last_report_and_visit(site):
     report(site, track(0, 1, id="a"), track(2, 3, id="b"), fps=12.5, frames=2**40, dropped_frames=3)
     door, yard = cameras(site).values()
     assert (door["fps"], door["frames"], door["dropped_frames"]) == (12.5, 2**40, 3)
-    assert door["last_visit"] == visits(site, track_id="b")[0]
+    assert [door["last_visit"]] == as_told(visits(site, track_id="b"))
     assert (yard["state"], yard["problem"][:10], yard["last_visit"]) == (
         "offline",
         "No route x",

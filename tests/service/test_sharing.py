@@ -16,7 +16,7 @@ from app.store.records import EventRecord
 from tests.api.test_events import stream
 from tests.servers import eventually
 from tests.service.site import Site, ok
-from tests.service.watching import PATIENT
+from tests.service.watching import PATIENT, as_told, visits
 
 
 def add_events(site, count, **fields):
@@ -96,7 +96,7 @@ def test_a_persons_export_is_whole_but_never_whole_in_memory(tmp_path, crowd, da
         queries = [crowd.sample(1, 0) | tracked | {"track_id": n} for n in range(60)]
         site.post("/identify/batch", queries=queries)
         export = site.get("/identities/id-1/export")
-        assert export["visits"] == site.get("/visits", limit=100)["items"]
+        assert export["visits"] == as_told(visits(site, limit=100))
         assert export["events"] == site.get("/events", kind="identify", limit=100)["items"]
         assert [len(export[name]) for name in ("exemplars", "visits", "events")] == [3, 60, 60]
 

@@ -35,12 +35,27 @@ class Details(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
+class Evidence(BaseModel):
+    """What the site report needs to know of a sighting. None of it says who a stranger is."""
+
+    rarity: float | None = Field(
+        description="The best score, on a scale where strangers' are a standard normal. "
+        "Null if nobody could have been named."
+    )
+    face_quality: float = Field(description="0 without a face.")
+    face_width: int | None = Field(description="In pixels, where the service found the face.")
+    target_fpir: float | None = Field(description="The call's own, if it had one.")
+    visit_id: str | None
+    named_visit: bool = Field(description="This is the look that gave its visit a person.")
+
+
 class IdentifyDetails(Details):
     calibrated: bool
     note: str | None
     box: Box | None
     admission: Admission
     trial: bool = Field(False, description="Somebody tried a picture: no camera saw this.")
+    evidence: Evidence | None = Field(None, description="Null in an earlier release's events.")
 
 
 class EnrollDetails(Details):
@@ -75,6 +90,8 @@ class UndoDetails(Details):
     removed: int
     since: float | None
     until: float | None
+    captured_since: float | None = None
+    captured_until: float | None = None
 
 
 class CalibrateDetails(Details):

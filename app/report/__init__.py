@@ -1,0 +1,1 @@
+"""The site report: how well people are recognised, worked out with no labels."""
