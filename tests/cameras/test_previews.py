@@ -10,12 +10,15 @@ import numpy as np
 from dprime_client.contract.previews import TrackBox
 from models.sample import Box
 from tests.cameras.servers import WebCamera
+from tests.cameras.test_visits import DOLL, SPOT
 from tests.servers import eventually
 from tests.service.watching import jpeg
 from workers.cameras import camera as cameras
 from workers.cameras.previews import Scene
 from workers.cameras.site import one_camera
 from workers.video.frame import Frame
+from workers.video.track import View
+from workers.video.tracker import Tracker
 
 
 def test_pure_noise_fits_and_boxes_end_at_the_edge():
@@ -40,3 +43,20 @@ def test_a_stalled_stream_gives_no_frame(monkeypatch):
         eventually(lambda: camera.preview() is None)
         assert camera.feed.connected_at is not None
         stop.set()
+
+
+def test_someone_who_is_lost_from_sight_has_no_box():
+    spots = [SPOT]
+    eyes = SimpleNamespace(
+        pause=0, spots=lambda _: spots, view=lambda *_: View(DOLL, SPOT.box, None, True)
+    )
+    tracker, noise = Tracker(eyes), np.random.default_rng(0)
+
+    def step(time):
+        pixels = noise.integers(0, 256, (640, 160, 3), np.uint8)
+        tracker.step(Frame(av.VideoFrame.from_ndarray(pixels, "rgb24"), time))
+        return len(tracker.tracks), len(tracker.in_view)
+
+    assert step(0) == (1, 1)
+    spots.clear()
+    assert step(1) == (1, 0)

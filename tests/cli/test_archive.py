@@ -17,7 +17,7 @@ from app.store.database import Database
 from tests.cli.terminal import Studio, dump
 from tests.servers import environment, eventually
 from tests.service.site import Site
-from tests.service.watching import logged, look, report, track, visits
+from tests.service.watching import as_told, logged, look, report, track, visits
 
 
 def answers(site, queries):
@@ -132,7 +132,8 @@ def test_a_restored_visit_is_over_and_sends_no_message(dprime, crowd, tmp_path):
     dprime("export", "site.zip", "--data", site.settings.data)
     dprime("restore", "site.zip", "--data", tmp_path / "data")
     with Site(tmp_path) as site:
-        assert (visits(site), logged(site)) == ([visit | {"ended_at": visit["seen_at"]}], [])
+        assert as_told(visits(site)) == [visit | {"ended_at": visit["seen_at"]}]
+        assert logged(site) == []
 
 
 def edited(archive, member, change):
@@ -221,4 +222,7 @@ def test_exports_into_a_pipe(dprime, archive, tmp_path):
 def test_every_table_is_archived_or_belongs_to_one_database():
     left_out = set(tables.metadata.tables) - {table.name for table in TABLES}
     sending = {"messages", "outputs", "announcements"}
-    assert left_out == {"counters", "changes", "leases", "cameras", "tallies"} | sending
+    for_verdicts = {"held", "rulings"}
+    assert (
+        left_out == {"counters", "changes", "leases", "cameras", "tallies"} | sending | for_verdicts
+    )

@@ -22,7 +22,7 @@ RELEASES = sorted(Path(__file__).with_name("releases").iterdir(), key=lambda pat
 CHANNELS = {"face": {"dim": 16, "floor": 0.8}, "body": {"dim": 8}}
 
 
-def check_site(folder, release, has_outputs=False):
+def check_site(folder, release, is_database=False):
     expected = json.loads((release / "expected.json").read_text())
     with Site(folder, CHANNELS, event_days=36_500, visit_wait=60) as site:
         with site.client_for(expected["key"]) as camera:
@@ -56,7 +56,10 @@ def check_site(folder, release, has_outputs=False):
             with site.client_for(expected["listener_key"]) as listener:
                 assert as_told(ok(listener.get("/visits"))["items"]) == expected["visits"]
         outputs = [[it["name"], it["sent"], it["waiting"]] for it in site.get("/outputs")["items"]]
-        assert outputs == (expected.get("outputs", []) if has_outputs else [])
+        assert outputs == (expected.get("outputs", []) if is_database else [])
+        if is_database and "verdict" in expected:
+            ok(site.client.delete(f"/verdicts/{expected['verdict']['id']}"))
+            site.post(f"/events/{expected['verdict']['event_id']}/deny")
         visit = site.identify(expected["sample"], camera="door", track_id="new")["visit"]
         assert visit["identity"] == "badge-0"
 
@@ -73,7 +76,7 @@ def test_an_old_database_is_served(dprime, tmp_path, release):
     (tmp_path / "data").mkdir()
     with closing(sqlite3.connect(tmp_path / "data" / "dprime.db")) as connection:
         connection.executescript((release / "database.sql").read_text(encoding="utf-8"))
-    check_site(tmp_path, release, has_outputs=True)
+    check_site(tmp_path, release, is_database=True)
 
 
 def test_the_format_number_rises_when_the_archives_fields_change():

@@ -3,31 +3,45 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.visitor import MARKUP
+from tests.console.visitor import MARKUP, PHONE
 from tests.servers import ADMIN_KEY
 from tests.service.site import ok
 
-OPERATORS = ["Overview", "People", "Enrol", "Try a photo", "Review", "Learnt", "Events"]
+OPERATORS = [
+    *["Today", "Cameras", "Report", "Review", "People", "Enrol", "Import", "Try a photo"],
+    *["Learnt", "Events", "Recognition", "Calibration"],
+]
 MENUS = {
     "camera": ["Try a photo"],
     "monitor": ["Health"],
-    "operator": [*OPERATORS, "Calibration"],
-    "admin": [*OPERATORS, "Calibration", "Keys"],
+    "operator": OPERATORS,
+    "admin": [*OPERATORS, "Keys", "Backup", "Health"],
 }
 
 
 @pytest.mark.parametrize("role", MENUS)
 def test_each_role_is_offered_only_pages_that_work_for_it(site, visit, role):
     visitor = visit(site, key=site.new_key(role)["key"])
-    expect(visitor.page.get_by_role("navigation").get_by_role("link")).to_have_text(MENUS[role])
+    links = visitor.page.get_by_role("navigation").get_by_role("link")
+    assert sorted(links.all_inner_texts()) == sorted(MENUS[role])
     for title in MENUS[role]:
         visitor.open(title)
-    if role == "monitor":
+    if "Health" in MENUS[role]:
         visitor.sees("The service is ready")
         expect(visitor.main.locator(".figure strong")).to_have_text(["0"] * 4)
     if role != "admin":
         visitor.go("keys")
         visitor.sees_heading("This key cannot open this page")
+
+
+@pytest.mark.parametrize("screen", [PHONE, {"viewport": {"width": 1024, "height": 768}}])
+def test_the_longest_menu_fits_the_screen(site, visit, screen):
+    visitor = visit(site, **screen)
+    visitor.sees_heading("Today", level=1)
+    if screen is PHONE:
+        visitor.page.get_by_role("button", name="Menu").click()
+    expect(visitor.field("Theme")).to_be_in_viewport(ratio=1)
+    expect(visitor.page.get_by_role("link", name="Today")).to_be_in_viewport(ratio=1)
 
 
 def test_a_listener_is_told_that_the_console_has_nothing_for_it(site, visit):
@@ -60,6 +74,8 @@ def test_a_new_key_is_shown_once_and_revoking_it_signs_its_holder_out(site, visi
     admin.dialog.get_by_role("radio", name="operator").check()
     admin.answer("Create")
     secret = admin.field("Key").input_value()
+    for _ in range(3):
+        admin.page.keyboard.press("Escape")
     admin.answer("I have saved it")
     admin.sees(MARKUP)
     assert secret not in admin.page.content()
@@ -67,7 +83,7 @@ def test_a_new_key_is_shown_once_and_revoking_it_signs_its_holder_out(site, visi
         assert ok(client.get("/me"))["role"] == "operator"
 
     holder = visit(site, key=secret, refusals=[401])
-    holder.sees_heading("Overview")
+    holder.sees_heading("Today", level=1)
     admin.press(f"Revoke {MARKUP}")
     admin.answer("Revoke")
     admin.sees_heading("No keys yet")

@@ -143,7 +143,9 @@ def test_the_page_follows_the_cameras_and_keeps_the_focus(tmp_path, crowd, visit
         look(site, crowd.sample(7))
         door = tile(visitor, "door")
         expect(door).to_contain_text(re.compile(r"Cannot keep up.*12\.5.*50 \(25%\).*badge-7"))
-        expect(tile(visitor, "W" * 200)).to_contain_text(f"{MARKUP} Its login is in")
+        expect(tile(visitor, "W" * 200)).to_contain_text(f"{MARKUP} The URL is in")
+        door.scroll_into_view_if_needed()
+        expect(door).to_contain_text("No frame comes")
         expect(forget).to_be_focused()
         expect(visitor.main.get_by_role("heading", name="No camera yet")).to_be_hidden()
         expect(visitor.main.get_by_role("button")).to_have_count(1)
@@ -182,7 +184,7 @@ def test_an_admin_saves_a_backup_but_never_half_of_one(full_site, visit, monkeyp
     def to_line(row):
         raise unavailable()
 
-    visitor = visit(full_site, refusals=["ERR_INCOMPLETE_CHUNKED_ENCODING"])
+    visitor = visit(full_site)
     visitor.open("Backup")
     saved = []
     visitor.page.on("download", lambda download: saved.append(download))

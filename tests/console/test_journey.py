@@ -34,7 +34,7 @@ def outcome(visitor, filename):
 
 def test_from_an_empty_gallery_through_enrol_identify_review_and_erase(server, visit):
     visitor = visit(server)
-    visitor.sees_heading("Start by enrolling someone")
+    visitor.sees("Start by enrolling someone")
     visitor.open("Try a photo")
     visitor.drop(orl_photo(1, 5))
     visitor.sees_heading("Nobody is enrolled")
@@ -66,6 +66,7 @@ def test_from_an_empty_gallery_through_enrol_identify_review_and_erase(server, v
     visitor.sees_heading(f"Is this {doubted['identity']}?")
     expect(visitor.main.get_by_role("img", name="The sighting")).to_be_visible()
     expect(visitor.main.get_by_role("img", name="A trusted sample")).to_have_count(3)
+    expect(visitor.main.get_by_role("button", name="Yes, it is them")).to_be_enabled()
     visitor.page.keyboard.press("y")
     visitor.sees_heading("Nothing to review")
     assert people(server)[doubted["identity"]]["counts"]["confirmed"] == 1
@@ -158,7 +159,7 @@ def test_one_oversized_file_does_not_cost_the_others(server, visit):
     visitor.drop(("huge.jpg", os.urandom(600_000)), orl_photo(7, 4))
     visitor.press("Add photos")
     visitor.sees_heading("Stored 1 of 2 files for badge-7")
-    expect(outcome(visitor, "huge.jpg")).to_contain_text("larger than this service accepts")
+    expect(outcome(visitor, "huge.jpg")).to_contain_text("larger than this service takes")
 
 
 def test_strangers_calibrate_and_a_member_among_them_is_pointed_out(server, visit):

@@ -16,8 +16,7 @@ from models.person import Missing
 from tests.console.visitor import PHONE
 from tests.servers import ROOT
 from tests.service.site import refused
-
-PAGES = ["Overview", "People", "Enrol", "Try a photo", "Review", "Learnt", "Events", "Keys"]
+from tests.service.watching import report
 
 
 def test_the_files_need_no_key_and_nothing_else_is_served(site):
@@ -83,7 +82,8 @@ def test_every_page_fits_the_screen_even_with_the_longest_name(full_site, crowd,
     longest = "W" * 200
     full_site.client.patch("/identities/id-1", json={"name": longest, "consent": longest})
     full_site.post("/keys", name=longest, role="camera")
-    full_site.identify(crowd.sample(1), camera=longest)
+    full_site.identify(crowd.sample(1), camera=longest, track_id=1)
+    report(full_site, name=longest)
     full_site.identify(crowd.doubtful(full_site, 1), camera=longest)
     visitor = visit(full_site, **screen)
 
@@ -92,7 +92,10 @@ def test_every_page_fits_the_screen_even_with_the_longest_name(full_site, crowd,
         width = visitor.page.evaluate("document.documentElement.scrollWidth")
         assert width <= screen["viewport"]["width"], title
 
-    for title in [*PAGES, "Calibration"]:
+    links = visitor.page.get_by_role("navigation", include_hidden=True).locator("a")
+    titles = links.evaluate_all("all => all.map((link) => link.childNodes[1].data)")
+    assert {"Today", "Report", "Backup"} < set(titles)
+    for title in titles:
         visitor.open(title)
         check(title)
     visitor.go("people/id-1")
@@ -110,5 +113,5 @@ def test_the_theme_follows_the_system_until_one_is_chosen(site, visit):
     assert brightness() < 50
     visitor.field("Theme").select_option("light")
     visitor.page.reload()
-    visitor.sees_heading("Overview")
+    visitor.sees_heading("Today")
     assert brightness() > 200

@@ -12,7 +12,7 @@ def cards(visitor):
 
 
 def test_people_are_paged_searched_and_sifted_for_trouble(full_site, crowd, visit):
-    full_site.enrol("weak", crowd.sample(100), name="名前 %+/")
+    full_site.enrol("weak", crowd.sample(100) | {"quality": {"face": 0.3}}, name="名前 %+/")
     visitor = visit(full_site)
     visitor.open("People")
     expect(cards(visitor)).to_have_count(24)
@@ -28,7 +28,7 @@ def test_people_are_paged_searched_and_sifted_for_trouble(full_site, crowd, visi
     visitor.field("Only those who need attention").check()
     visitor.sees("of the 61 people checked")
     expect(cards(visitor).last).to_contain_text("名前 %+/")
-    expect(cards(visitor).last).to_contain_text("Weakly enrolled")
+    expect(cards(visitor).last).to_contain_text("No clear photo")
     expect(cards(visitor).filter(has_not=visitor.page.locator(".badge.warning"))).to_have_count(0)
 
 
@@ -85,6 +85,7 @@ def test_a_stray_enter_erases_nobody(site, crowd, visit):
     visitor = visit(site)
     visitor.go(f"people/{id}")
     visitor.press("Erase")
+    expect(visitor.dialog.get_by_role("button", name="Erase for good")).to_be_enabled()
     visitor.page.keyboard.press("Enter")
     expect(visitor.dialog).to_be_hidden()
     expect(visitor.main.get_by_role("button", name="Erase")).to_be_focused()

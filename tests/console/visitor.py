@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -12,6 +13,8 @@ PATIENCE = 60_000
 """In milliseconds."""
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+SERVER_GONE = "net::ERR_"
+"""Pages keep themselves up to date, also while a test stops their server."""
 MARKUP = '<img src=x onerror="console.error(1)">'
 
 DROP = """(zone, files) => {
@@ -21,6 +24,33 @@ DROP = """(zone, files) => {
   }
   zone.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 }"""
+
+
+class Held:
+    """Requests on a slow network."""
+
+    def __init__(self, page, method):
+        self._page, self._method, self._is_open = page, method, False
+        self.routes = []
+
+    def take(self, route):
+        if self._is_open or self._method not in (None, route.request.method):
+            route.fallback()
+        else:
+            self.routes.append(route)
+
+    def wait(self, count=1):
+        """Until so many have been sent."""
+        for _ in range(PATIENCE // 20):
+            if len(self.routes) >= count:
+                return
+            self._page.wait_for_timeout(20)
+        raise AssertionError(f"{len(self.routes)} requests were sent, not {count}")
+
+    def release(self):
+        self._is_open = True
+        for route in self.routes:
+            route.fallback()
 
 
 class Visitor:
@@ -48,8 +78,10 @@ class Visitor:
         self.page.context.close()
 
     def check_conduct(self):
+        provoked = (*self._refusals, SERVER_GONE)
+
         def is_provoked(error):
-            return "Failed to load" in error and any(str(r) in error for r in self._refusals)
+            return "Failed to load" in error and any(str(r) in error for r in provoked)
 
         errors = [error for error in self._errors if not is_provoked(error)]
         assert not errors, f"the browser's console says: {errors}"
@@ -83,6 +115,36 @@ class Visitor:
 
     def answer(self, name):
         self.dialog.get_by_role("button", name=name, exact=True).click()
+
+    def double_click(self, locator):
+        """Two separate clicks at one spot, so the second lands on whatever is there by then."""
+        locator.click(trial=True)
+        box = locator.bounding_box()
+        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        for count in (1, 2):
+            self.page.mouse.down(click_count=count)
+            self.page.mouse.up(click_count=count)
+
+    def stop_clock(self):
+        """So that the next presses are quick however busy the machine is. See `page.clock`."""
+        self.page.clock.install()
+        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 60)
+
+    @contextmanager
+    def slow(self, pattern, method=None):
+        """Holds back the requests whose address has this pattern, until the block ends."""
+        held = Held(self.page, method)
+        self.page.route(re.compile(pattern), held.take)
+        yield held
+        held.release()
+
+    @contextmanager
+    def failing(self, pattern, status=502):
+        """Answers these requests as a proxy would. List the status among the `refusals`."""
+        address = re.compile(pattern)
+        self.page.route(address, lambda route: route.fulfill(status=status, body="<h1>Proxy</h1>"))
+        yield
+        self.page.unroute(address)
 
     def drop(self, *files):
         """Each file is a path, or a name and its bytes."""

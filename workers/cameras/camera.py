@@ -128,7 +128,8 @@ class Camera:
             self._size = frame.size
             self._modality = self._spec.modality or modality_of(frame.small)
         self._update_visits(frame.time)
-        people = [(t.trail.box_at(frame.time), visit.is_named) for t, visit in self._visits.items()]
+        named = {track for track, visit in self._visits.items() if visit.is_named}
+        people = [(each.trail.box_at(frame.time), each in named) for each in self._tracker.in_view]
         self._scene = Scene(frame, people)
 
     def _update_visits(self, now: float) -> None:

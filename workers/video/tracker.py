@@ -58,6 +58,11 @@ class Tracker:
         """The people who are there now."""
         return [track for track in self._misses if track.is_person]
 
+    @property
+    def in_view(self) -> list[Track]:
+        """Those of them whom the last look found. The rest are hidden, or have just gone."""
+        return [track for track in self.tracks if not self._misses[track]]
+
     def pass_over(self, frame: Frame) -> None:
         """Take a frame for its silhouettes alone."""
         if self.tracks:

@@ -6,12 +6,15 @@ import { camerasPage } from "./pages/cameras.js";
 import { enrolPage } from "./pages/enrol.js";
 import { eventsPage } from "./pages/events.js";
 import { healthPage } from "./pages/health.js";
+import { importPage } from "./pages/import.js";
 import { keysPage } from "./pages/keys.js";
 import { learntPage } from "./pages/learnt.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
 import { recognitionPage } from "./pages/recognition.js";
+import { reportPage } from "./pages/report.js";
 import { reviewPage } from "./pages/review.js";
+import { todayPage } from "./pages/today.js";
 import { tryPage } from "./pages/try.js";
 
 const ADMINS = ["admin"];
@@ -21,12 +24,15 @@ const people = (visit) => (visit.id ? personPage(visit) : peoplePage(visit));
 
 const MENU = {
   Site: [
+    { path: "today", title: "Today", render: todayPage },
     { path: "cameras", title: "Cameras", render: camerasPage },
+    { path: "report", title: "Report", render: reportPage },
     { path: "review", title: "Review", render: reviewPage },
   ],
   People: [
     { path: "people", title: "People", render: people },
     { path: "enrol", title: "Enrol", render: enrolPage },
+    { path: "import", title: "Import", render: importPage },
     { path: "try", title: "Try a photo", render: tryPage, roles: CAMERAS },
   ],
   Records: [

@@ -49,6 +49,8 @@ export function createShell(signOut) {
       links.forEach((link, i) => (link.ariaCurrent = pages[i] === page ? "page" : null));
       openMenu(false);
       main.ariaBusy = "true";
+      // What stays on show until the new page comes is out of date, so nothing may act on it.
+      main.inert = inPlace;
       if (!inPlace) fill(main, h("p.loading", "Loading…"));
       if (pages.some(({ path }) => path === "review")) {
         // If this fails, so does the page, which says why.
@@ -62,6 +64,7 @@ export function createShell(signOut) {
     show(content) {
       fill(main, content);
       main.ariaBusy = null;
+      main.inert = false;
       main.querySelector("h1").focus({ preventScroll: true });
     },
   };

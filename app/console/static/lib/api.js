@@ -43,6 +43,8 @@ export class Problem extends Error {
 }
 
 export async function request(method, path, { query, body, signal, key = session.key } = {}) {
+  // Work that was under way when its operator signed out.
+  if (!key) throw new Error("You have signed out.");
   const headers = { Authorization: `Bearer ${key}` };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";

@@ -18,12 +18,12 @@ export function ask({ title, label, submit, danger = false, canCancel = true }, 
     beside: canCancel && cancel,
     async submit() {
       // From here the change goes ahead, so Cancel and Escape must not seem to stop it.
-      cancel.disabled = true;
+      allowCancel(false);
       try {
         await submit?.();
         dialog.close("done");
       } finally {
-        cancel.disabled = false;
+        allowCancel(canCancel);
       }
     },
   };
@@ -31,11 +31,17 @@ export function ask({ title, label, submit, danger = false, canCancel = true }, 
     "dialog",
     {
       "aria-labelledby": id,
-      oncancel: (event) => (cancel.disabled || !canCancel) && event.preventDefault(),
+      oncancel: (event) => cancel.disabled && event.preventDefault(),
     },
     h("h2", { id }, title),
     form(options, content),
   );
+  function allowCancel(isAllowed) {
+    cancel.disabled = !isAllowed;
+    // A browser lets a second Escape through, whatever became of the first one's `cancel` event.
+    dialog.closedBy = isAllowed ? "closerequest" : "none";
+  }
+  allowCancel(canCancel);
   const free = holdUntilSeen([dialog.querySelector("button:not([type])"), cancel]);
   dialog.addEventListener("input", free);
   document.body.append(dialog);

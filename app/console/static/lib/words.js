@@ -102,7 +102,7 @@ export const PROBLEMS = {
 };
 
 export const CAUTIONS = {
-  weakly_enrolled: "Weakly enrolled",
+  weakly_enrolled: "No clear photo",
   looks_like_other: "Looks like someone else",
   unlike_self: "Unlike their other photos",
   too_small: "Very small",
@@ -111,7 +111,7 @@ export const CAUTIONS = {
 };
 
 export const CAUTION_DETAILS = {
-  weakly_enrolled: "They have fewer than two clear samples, so they may be missed. Add photos.",
+  weakly_enrolled: "They may be missed. Add a sharp photo of their face.",
   looks_like_other: "The two could be mixed up. If they are one person, merge them.",
   unlike_self: "Check that it shows the right person.",
   too_small: "The photo, or the face in it, is tiny, so they may be missed. Add a larger one.",

@@ -49,7 +49,8 @@ export async function camerasPage({ signal }) {
     const cameras = onScreen.slice(0, MOST_FRAMES).map(([name]) => name);
     if (!cameras.length) return;
     const previews = await fresh("POST", "previews", { cameras });
-    await Promise.all(previews.map((preview) => tiles.get(preview.camera)?.pane.show(preview)));
+    const came = new Map(previews.map((preview) => [preview.camera, preview]));
+    await Promise.all(cameras.map((name) => tiles.get(name)?.pane.show(came.get(name))));
   }
 
   await showStates();
@@ -61,7 +62,7 @@ export async function camerasPage({ signal }) {
       title: "Cameras",
       intro:
         "Each person who is being followed has a box, which turns solid green once they are " +
-        "recognised. Nobody is looked for in the shaded part. These frames are never stored.",
+        "recognised. Nobody is recognised in the shaded part. These frames are never stored.",
     },
     outdated,
     first,

@@ -117,7 +117,7 @@ export async function eventsPage({ id, signal }) {
       { oninput: events.changed },
       field("Show", shown),
       field("Camera", camera),
-      period.elements,
+      period.element,
     ),
     h("div.row", choice(live, "Show new sightings as they happen"), connection),
     events.element,

@@ -60,7 +60,7 @@ export async function learntPage({ id }) {
     : "Samples that the service added by itself. Remove any that show the wrong person.";
   const element = page(
     { title: "Learnt", intro, actions: undo },
-    h("div.filters", { oninput: samples.changed }, period.elements),
+    h("div.filters", { oninput: samples.changed }, period.element),
     samples.element,
   );
   return element;

@@ -69,7 +69,7 @@ export async function peoplePage({ signal }) {
 function nobody(search, onlyTroubled) {
   if (search) return empty({ icon: "people", title: "Nobody matches", text: "Try fewer letters." });
   if (onlyTroubled) {
-    const text = "Nobody is weakly enrolled, or looks like someone else.";
+    const text = "Everyone has a clear photo, and nobody looks like someone else.";
     return empty({ icon: "good", title: "Nobody needs attention", text });
   }
   const text = "People appear here once you have added photos of them.";

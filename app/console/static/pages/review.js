@@ -137,9 +137,9 @@ export async function reviewPage() {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const key = event.key.toLowerCase();
     const control = shortcuts.get(key);
-    // A name that is typed after an A that came too soon must not give verdicts by its Ns and Ys.
-    const isStray = /^[^ yn]$/.test(key) && (!control || control.ariaDisabled || desk.ariaBusy);
-    if (isStray) holdVerdicts();
+    // A letter that does nothing starts the wait again, or a name that is typed after an A that
+    // came too soon would give verdicts by its Ns and Ys.
+    if (key.length === 1 && key !== " " && (!control || control.ariaDisabled)) holdVerdicts();
     if (!control || event.repeat) return;
     event.preventDefault();
     control.click();

@@ -21,14 +21,18 @@ const STATES = {
   unauthorized: {
     tone: "bad",
     name: "Password refused",
-    advice: "Its login is in the site file. Restart its watcher after a change.",
+    advice: "The URL is in the site file, which is read only at a start.",
   },
   stopped: {
     tone: "warning",
     name: "Not watched",
-    advice: "Its watcher was stopped. Nobody is recognised here until it is started again.",
+    advice: "Its watcher, the program that reads it, was stopped. Nobody is recognised here.",
   },
-  silent: { tone: "bad", name: "No news", advice: "Nobody is recognised here until it is back." },
+  silent: {
+    tone: "bad",
+    name: "No news",
+    advice: "Until the program that reads this camera is back, nobody is recognised here.",
+  },
 };
 
 export const isWatched = ({ state }) => ["live", "overloaded"].includes(state);

@@ -34,7 +34,7 @@ export function comparison(review, person, controls, retry) {
       ),
       h(
         "figure",
-        h("figcaption.hint", "Their trusted samples"),
+        h("figcaption.hint", "Trusted samples"),
         h("div.references", references.length ? references : thumbnail()),
         !references.length && h("p.hint", "No picture of them is kept."),
       ),

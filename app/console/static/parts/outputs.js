@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { badge, table } from "../lib/widgets.js";
 
-const HEADINGS = ["Output", "State", "Waiting", "Sent", "Too late", "Last sent"];
+const HEADINGS = ["Output", "State", "Waiting", "Sent", "Dropped as too old", "Last sent"];
 
 const STATES = {
   ok: { tone: "good", name: "Working" },

@@ -11,7 +11,7 @@ const MINUTE = 60_000;
 export function periodFields() {
   const [from, to] = [end("From"), end("Until")];
   return {
-    elements: [from.element, to.element],
+    element: h("div.filters.periods", from.element, to.element),
 
     query() {
       const [first, last] = [from.minute("00:00"), to.minute("23:59")];
@@ -20,12 +20,6 @@ export function periodFields() {
         since: first && first.toISOString(),
         until: last && new Date(last.getTime() + MINUTE).toISOString(),
       };
-    },
-
-    /** Whole days, as `localDay` gives them. "" leaves an end open. */
-    set(firstDay, lastDay) {
-      from.set(firstDay);
-      to.set(lastDay);
     },
   };
 }
@@ -55,11 +49,6 @@ function end(label) {
       if (!day.validity.valid) throw new Error(`Finish the date in “${label}”, or clear it.`);
       if (!time.validity.valid) throw new Error(`Finish the time in “${label}”, or clear it.`);
       return day.value ? new Date(`${day.value}T${time.value || usualTime}`) : null;
-    },
-
-    set(value) {
-      enter(time, "");
-      enter(day, value);
     },
   };
 }

@@ -7,7 +7,7 @@ import { listing } from "../lib/listing.js";
 import { field, textInput } from "../lib/widgets.js";
 import { portrait } from "./pictures.js";
 
-const CHOICES = 6;
+const CHOICES = 5;
 
 /** A search box over radio buttons. `chosen()` throws unless a person on show is chosen. */
 export function personPicker({ except, first = "" }) {

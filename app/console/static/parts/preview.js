@@ -6,6 +6,10 @@ import { count, moment } from "../lib/format.js";
 /** A frame is taken down if no newer one follows, so that a stalled picture never looks live. */
 export const FRESH_MILLISECONDS = 6000;
 
+const NO_FRAME =
+  "No frame comes. The camera may have stalled. A service that runs as several copies needs " +
+  "Redis to pass frames on.";
+
 /** Bright, since they lie on a photo in either theme. */
 const ZONE = "#93abff";
 const RECOGNISED = "#3df08f";
@@ -24,7 +28,12 @@ export function previewPane(camera) {
     fill(caption, capturedAt && ["The last was captured ", moment(capturedAt)]);
   }
 
+  /** With no `preview`, a frame was asked for and did not come. */
   async function show(preview) {
+    if (!preview) {
+      if (!canvas.parentNode) fill(screen, h("p.muted", NO_FRAME));
+      return;
+    }
     if (preview.captured_at === capturedAt) return;
     const bytes = Uint8Array.from(atob(preview.jpeg), (character) => character.charCodeAt(0));
     const picture = await createImageBitmap(new Blob([bytes], { type: "image/jpeg" }));

@@ -52,10 +52,11 @@ async function denySample({ event_id }) {
     "The sample is removed, with any others from the same visit. " +
     "For a while, sightings like it will not match this person.";
   if (!(await ask(question, h("p", text)))) return;
+  const { hash } = location;
   async function run() {
     await remove(`verdicts/${ruling.id}`);
     toast("The verdict was undone.");
-    refreshPage();
+    if (location.hash === hash) refreshPage();
   }
   toast(`Removed ${count(ruling.removed.length, "sample")}.`, "good", { label: "Undo", run });
   refreshPage();
