@@ -57,7 +57,11 @@ function notices({ fault, hasPeople, cameras, failing }) {
         linkButton("Enrol a person", "#/enrol"),
       ),
     !cameras.length &&
-      step("info", "No camera is watched.", linkButton("Add a camera", "#/cameras")),
+      step(
+        "info",
+        "No camera is watched yet. Those in a site file appear soon after the service starts.",
+        linkButton("Add a camera", "#/cameras"),
+      ),
     failing.length > 0 &&
       step(
         "warning",
