@@ -18,6 +18,7 @@ Subfolders = Literal["skip", "photos", "tracklets"]
 
 LOOSE = "The others are in a folder for each person. Move it into one, or list it in a sheet."
 STRAY = "The other photos are named by ID, and lie beside this folder. Import it by itself."
+UNNAMED_SHEET = "The folders were imported by their names. To use this sheet, import it instead."
 SUBFOLDER = "A folder inside a person's folder may hold someone else."
 NOT_A_PHOTO = "Its name does not end as a photo's does, such as in .jpg."
 
@@ -29,8 +30,12 @@ def read_folder(root: Place, layout: Layout, subfolders: Subfolders = "skip") ->
     sheets = [file for shelf in among for file in contents(shelf) if is_sheet(file)]
     places = list(on_shelves(among))
     folders = sum(place.is_dir() for place in places)
+    is_flat = sum(not place.is_dir() and is_photo(place) for place in places) > folders
     intake = Intake()
-    if sheets:
+    if isinstance(root, Path) and folders > 1 and not is_flat:
+        for sheet in sheets:  # The operator named the people's folders, and could have named it.
+            intake.skip(sheet, "loose_file", UNNAMED_SHEET)
+    elif sheets:
         try:
             return read_manifest(sheet := _only(sheets), layout, [sheet.parent, root])
         except BadInput as error:
@@ -41,7 +46,6 @@ def read_folder(root: Place, layout: Layout, subfolders: Subfolders = "skip") ->
                 raise
             for sheet in sheets:  # People's folders need no sheet, and may lie beside any.
                 intake.skip(sheet, "loose_file", error.detail)
-    is_flat = sum(not place.is_dir() and is_photo(place) for place in places) > folders
     found = {place: _entries(place, is_flat, subfolders, intake) for place in places}
     mended = ids.mended([id_in(place) for place in places]) if is_flat else {}
     people: dict[str, Enrollee] = {}

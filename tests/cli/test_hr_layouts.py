@@ -39,9 +39,9 @@ LAYOUTS = {
     "a sheet beside its photos": ({"s.csv": SHEET, "0017.jpg": b"", "18.png": b""}, BOTH, []),
     "a sheet above": ({"s.csv": SHEET, "Badges/0017.jpg": b"", "Badges/18.png": b""}, BOTH, []),
     "a workbook, and a folder each": (
-        {"s.xlsx": workbook([["ID"], [1], [2]]), "1/2.jpg": b"", "3/2.jpg": b""},
+        {"s.xlsx": workbook([["ID"], [1], [2]]), "1/2.jpg": b""},
         {"1": ["2.jpg"]},
-        ["no_row", "no_file"],
+        ["no_file"],
     ),
     "two photos that could be 17": (
         {"s.csv": SHEET, "017.jpg": b"", "0017.jpg": b"", "18.png": b""},
@@ -100,6 +100,13 @@ def dry_run(dprime, *arguments):
 def test_a_layout_gives_the_same_people_however_it_comes(dprime, layout, way):
     files, *expected = LAYOUTS[layout]
     assert list(way(dprime, files)) == expected
+
+
+def test_the_command_reads_peoples_folders_by_their_names_unless_it_is_given_the_sheet(dprime):
+    files = {"s.csv": b"id\n1\n2", "1/a.jpg": b"", "3/a.jpg": b""}
+    assert on_disk(dprime, files) == ({"1": ["a.jpg"], "3": ["a.jpg"]}, ["loose_file"])
+    by_sheet = {"1": ["a.jpg"]}, ["no_row", "no_file"]
+    assert dry_run(dprime, "hr/s.csv") == dropped(dprime, files) == by_sheet
 
 
 def test_a_sheet_takes_its_photos_from_a_zip(dprime, studio):
