@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, func, select
 
 from app.store import rows, tallies
 from app.store.events import EventFilter
@@ -67,7 +67,7 @@ def verdicts(connection: Connection, since: float, limit: int) -> list[Ruled]:
     """Those of the last `limit` that have not been undone, oldest first."""
     of = events.c
 
-    def last(kind: str) -> Sequence[Row[Any]]:
+    def last(kind: str) -> Sequence[Any]:
         query = select(*of["id", "reason", "identity_id", "details"])
         query = query.where(*EventFilter(kind=kind, since=since).conditions())
         return connection.execute(query.order_by(of.sequence.desc()).limit(limit)).all()
