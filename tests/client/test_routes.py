@@ -172,6 +172,7 @@ def verdicts(dprime, studio, crowd, _):
     def doubtful(person):
         return dprime.identify(crowd.doubtful(studio, person)["embeddings"])[0]
 
+    dprime.profiles.refresh()  # or an epoch that is still due could move the doubtful band
     results = [doubtful(person) for person in (1, 2, 3, 4)]
     one, two, three, four = ids = [result.admission.review_id for result in results]
     assert {review.id for review in dprime.reviews.list()} >= set(ids)
