@@ -28,7 +28,7 @@ class Line:
     def entries(self, places: Sequence[Place]) -> list[Entry]:
         values = self.values
         options = {name: text for name, text in values.items() if name in ("camera", "box")}
-        options |= {name: values[name].lower() for name in values.keys() & {"modality", "framing"}}
+        options |= {n: text.lower() for n, text in values.items() if n in ("modality", "framing")}
         files = files_under(places)
         return [Entry(f"row {self.number}: {file}", (file,), options=options) for file in files]
 

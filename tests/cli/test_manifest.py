@@ -270,3 +270,9 @@ def test_a_workbooks_stated_size_is_not_trusted(read):
     assert list(found(read(rewritten(content, b"A1:B3", b"A1:B2")))) == ["1", "2"]
     with pytest.raises(BadInput, match="too large"):
         read(rewritten(content, b"</sheetData>", b" " * 2**26 + b"</sheetData>"))
+
+
+def test_a_rows_options_come_in_one_order_so_that_a_journal_knows_them(read):
+    [person] = read(b"id,file,framing,modality,camera\n1,photos/a.jpg,Crop,RGB,door").people
+    options = [("camera", "door"), ("modality", "rgb"), ("framing", "crop")]
+    assert list(person.entries[0].options.items()) == options
