@@ -184,7 +184,7 @@ def test_an_admin_saves_a_backup_but_never_half_of_one(full_site, visit, monkeyp
     def to_line(row):
         raise unavailable()
 
-    visitor = visit(full_site)
+    visitor = visit(full_site, refusals=["ERR_INCOMPLETE_CHUNKED_ENCODING"])
     visitor.open("Backup")
     saved = []
     visitor.page.on("download", lambda download: saved.append(download))

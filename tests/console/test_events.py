@@ -40,7 +40,7 @@ def test_a_page_left_open_keeps_only_the_newest_rows(site, crowd, visit):
 
 def test_the_stream_resumes_after_a_restart_and_misses_nothing(tmp_path, crowd, visit):
     with Dprime(tmp_path, write_pool(tmp_path, **CHANNELS)) as server:
-        visitor = visit(server)
+        visitor = visit(server, refusals=["net::ERR_"])
         visitor.open("Events")
         ok(server.client.post("/identify", json=crowd.sample(1) | {"camera": "before"}))
         visitor.sees("before")

@@ -2,8 +2,10 @@
 
 import base64
 import re
+import socket
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -13,8 +15,6 @@ PATIENCE = 60_000
 """In milliseconds."""
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-SERVER_GONE = "net::ERR_"
-"""Pages keep themselves up to date, also while a test stops their server."""
 MARKUP = '<img src=x onerror="console.error(1)">'
 
 DROP = """(zone, files) => {
@@ -77,8 +77,14 @@ class Visitor:
     def leave(self):
         self.page.context.close()
 
+    def _server_is_up(self):
+        address = urlsplit(self.url)
+        with socket.socket() as probe:
+            return probe.connect_ex((address.hostname, address.port)) == 0
+
     def check_conduct(self):
-        provoked = (*self._refusals, SERVER_GONE)
+        # Pages keep themselves up to date, also once a test has stopped their server.
+        provoked = (*self._refusals, *([] if self._server_is_up() else ["net::ERR_"]))
 
         def is_provoked(error):
             return "Failed to load" in error and any(str(r) in error for r in provoked)

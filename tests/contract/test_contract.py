@@ -17,6 +17,11 @@ for name in sys.argv[1:]:
 print(json.dumps([name.partition(".")[0] for name in set(sys.modules) - before]))
 """
 OUTCOME = {"admitted": True, "reason": "admitted", "exemplar_id": "e", "review_id": None}
+DEFAULTS = {
+    "IdentifyDetails": {"trial": False, "evidence": None},
+    "UndoDetails": {"captured_since": None, "captured_until": None},
+}
+"""Of the fields that a stored event may lack."""
 BOX = {"x": 1, "y": 2, "width": 3, "height": 4}
 
 
@@ -54,4 +59,4 @@ def test_stored_details_get_their_type_and_lose_nothing(stored, kind):
     event = events.Event(**row)
     assert type(event.details) is getattr(events, kind)
     shown = json.loads(event.model_dump_json())["details"]
-    assert json.dumps({name: shown[name] for name in stored}) == json.dumps(stored)
+    assert json.dumps(shown) == json.dumps(stored | DEFAULTS.get(kind, {}))
