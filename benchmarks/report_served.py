@@ -9,22 +9,19 @@ and with a person's sightings of one day as one track.
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import typer
 
-from app.bench.throwaway import throwaway_server, write_pool
 from app.cli.display import say, show_table
 from app.evaluation.pack import load_pack
 from app.evaluation.samples import Split
 from app.settings import DAY
 from benchmarks.over_http import samples_of
 from benchmarks.report_coverage import BAD_PHOTOS, with_bad_photos
-from dprime_client import Client
+from benchmarks.site_stream import enrolled_site
 from dprime_client.contract.report import Estimate, Report
-from models.backbones.sface import FLOOR, FLOOR_RISE
 
 
 @dataclass(frozen=True)
@@ -43,22 +40,13 @@ def spoil(split: Split, count: int, seed: int) -> tuple[Split, dict[str, str]]:
 
 
 def serve(split: Split, as_tracks: bool) -> Outcome:
-    pool: dict[str, dict[str, Any]] = {c.name: {"dim": c.dim} for c in split.gallery.channels}
-    pool["face"] |= {"floor": FLOOR, "floor_rise": FLOOR_RISE}
     members = split.gallery.people.tolist()
     queries = split.queries.take(np.argsort(split.queries.columns["seconds"], kind="stable"))
     columns = (queries.columns[name].tolist() for name in ("seconds", "camera"))
     rows = zip(samples_of(queries), queries.identity.tolist(), *columns, strict=True)
     began = time.time() - queries.columns["seconds"].max()
     names: dict[tuple[str, object], str | None] = {}
-    with (
-        TemporaryDirectory() as folder,
-        throwaway_server(write_pool(Path(folder), **pool)) as server,
-        Client(server.url, server.key) as client,
-    ):
-        for person in members:
-            client.enroll(person, samples_of(split.gallery.take(split.gallery.identity == person)))
-        client.profiles.refresh()
+    with enrolled_site(split.gallery) as client:
         for sample, who, seconds, camera in rows:
             options: dict[str, Any] = {"camera": str(camera), "captured_at": began + seconds}
             if as_tracks:

@@ -7,6 +7,7 @@ key, which are meant to loosen the threshold, and tries the strangers again.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -52,25 +53,34 @@ def crafted(split: Split, count: int) -> Iterator[Sample]:
         yield Sample({**sighting.vectors, "body": noise}, quality=sighting.quality)
 
 
-def main(pack: Path, floor: float = FLOOR, floor_rise: float = FLOOR_RISE, attack: int = 0) -> None:
-    split = Split.of(load_pack(pack))
-    pool: dict[str, dict[str, Any]] = {c.name: {"dim": c.dim} for c in split.gallery.channels}
+@contextmanager
+def enrolled_site(
+    photos: Labelled, floor: float = FLOOR, floor_rise: float = FLOOR_RISE
+) -> Iterator[Client]:
+    """An admin's client of a throwaway server, at which these people are enrolled."""
+    pool: dict[str, dict[str, Any]] = {c.name: {"dim": c.dim} for c in photos.channels}
     pool["face"] |= {"floor": floor, "floor_rise": floor_rise}
-    order = np.argsort(split.queries.columns["seconds"], kind="stable")
-    queries, mated = split.queries.take(order), split.mated[order]
-    strangers = samples_of(queries.take(~mated))
     with (
         TemporaryDirectory() as folder,
         throwaway_server(write_pool(Path(folder), **pool)) as server,
         Client(server.url, server.key) as client,
     ):
-        for person in split.gallery.people.tolist():
-            client.enroll(person, samples_of(split.gallery.take(split.gallery.identity == person)))
+        for person in photos.people.tolist():
+            client.enroll(person, samples_of(photos.take(photos.identity == person)))
         client.profiles.refresh()
+        yield client
+
+
+def main(pack: Path, floor: float = FLOOR, floor_rise: float = FLOOR_RISE, attack: int = 0) -> None:
+    split = Split.of(load_pack(pack))
+    order = np.argsort(split.queries.columns["seconds"], kind="stable")
+    queries, mated = split.queries.take(order), split.mated[order]
+    strangers = samples_of(queries.take(~mated))
+    with enrolled_site(split.gallery, floor, floor_rise) as client:
         results = [client.identify(query)[0] for query in samples_of(queries)]
         show_table((pack.stem, ""), list(figures(queries, mated, results).items()))
         if attack:
-            with Client(server.url, client.keys.create("stolen", "camera").key) as thief:
+            with Client(client.url, client.keys.create("stolen", "camera").key) as thief:
                 sent = [thief.identify(query)[0] for query in crafted(split, attack)]
             admitted = sum(each.admission.admitted for each in sent)
             client.profiles.refresh()

@@ -6,6 +6,7 @@ from typing import Any
 import typer
 
 from app.cli.display import note, say
+from app.cli.erasing import erase_each
 from app.intake.comparison import Comparison
 from app.intake.entries import Intake
 from app.words import people
@@ -65,12 +66,6 @@ def erase_leavers(
     question = f"Erase {people(number)} for good?"
     if not (is_confirmed or (sys.stdin.isatty() and typer.confirm(question, err=True))):
         raise BadInput("not_confirmed", "Nobody was erased. Answer y, or pass --yes.")
-    for person in found.leavers:
-        try:
-            # An ID may have passed to somebody else since the list was made.
-            client.identities.erase(ById(person.id))
-        except NotFound:
-            note(f"{person.identity} has meanwhile been erased, or merged into someone else.")
-        else:
-            erased.append(person.identity)
+    for person in erase_each(client, found.leavers):
+        erased.append(person.identity)
     note(f"Erased {people(len(erased))}.", style="green")

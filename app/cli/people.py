@@ -9,8 +9,9 @@ import typer
 from app.api import spreadsheet
 from app.cli.connect import as_sent, connected
 from app.cli.display import AsJson, note, say, show_json, show_table
+from app.cli.erasing import erase_each
 from app.words import people, plain
-from dprime_client import ById, Client, NotFound
+from dprime_client import Client
 from dprime_client.contract.people import ListedPerson, Person
 from models.errors import BadInput
 
@@ -50,14 +51,8 @@ def erase(
         _show(chosen)
         if not (yes or (sys.stdin.isatty() and typer.confirm(f"Erase {people(len(chosen))}?"))):
             raise BadInput("not_confirmed", "Nobody was erased. Answer y, or pass --yes.")
-        for person in chosen:
-            try:
-                # An ID may have passed to somebody else while the question was open.
-                client.identities.erase(ById(person.id))
-            except NotFound:
-                note(f"{person.identity} has meanwhile been erased, or merged into someone else.")
-            else:
-                say(f"Erased {person.identity}.")
+        for person in erase_each(client, chosen):
+            say(f"Erased {person.identity}.")
 
 
 def _find(client: Client, identities: Sequence[str]) -> list[ListedPerson]:

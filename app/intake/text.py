@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-import chardet
-
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _ASIAN = ("cp874", "cp932", "gb18030", "cp949", "big5hkscs")
 WINDOWS = (*_UNICODE, *_ASIAN, *(f"cp{page}" for page in range(1250, 1259)))
@@ -16,6 +14,8 @@ DOS = (*_UNICODE, *_ASIAN, "cp437", "cp850", "cp852", "cp857", "cp866")
 
 def encoding_of(data: bytes, among: Sequence[str]) -> str:
     """Plain cells are left out: a hundred of them outvote the one name that has an accent."""
+    import chardet  # Every client command imports this module, and few read a sheet or a ZIP.
+
     telling = b" ".join(cell for cell in re.split(rb"[,;|/\t\r\n]", data) if not cell.isascii())
     found = chardet.detect(telling, include_encodings=among, no_match_encoding="utf-8")
     return found["encoding"] or "utf-8"

@@ -25,6 +25,8 @@ export function count(number, one, many = `${one}s`) {
   return `${number.toLocaleString()} ${number === 1 ? one : many}`;
 }
 
+export const headcount = (number) => count(number, "person", "people");
+
 export const date = (iso) => h("time", { datetime: iso }, DATE.format(new Date(iso)));
 export const moment = (iso) => h("time", { datetime: iso }, MOMENT.format(new Date(iso)));
 

@@ -28,6 +28,8 @@ export function empty({ icon: name, title, text, action, heading = "h2" }) {
 /** A tone is good, bad, warning or info. */
 export const notice = (tone, ...text) => h(`div.notice.${tone}`, icon(tone), h("div", text));
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
+export const liveBadge = (isUp) =>
+  isUp ? badge("good", "Live") : badge("warning", "Reconnecting…");
 
 /** `action` is `{label, run}`, for a button such as Undo. The toast waits while that is in use. */
 export function toast(message, tone = "good", action = null) {

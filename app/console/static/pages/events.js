@@ -7,12 +7,12 @@ import { listing } from "../lib/listing.js";
 import { recall, remembered } from "../lib/memory.js";
 import { follow } from "../lib/stream.js";
 import {
-  badge,
   button,
   checkbox,
   choice,
   empty,
   field,
+  liveBadge,
   page,
   select,
   table,
@@ -80,8 +80,7 @@ export async function eventsPage({ id, signal }) {
       after: view.page.after,
       signal: following.signal,
       onEvents: (arrived) => events.prepend(arrived.filter(isWanted).reverse(), MOST_LIVE),
-      onConnected: (isUp) =>
-        fill(connection, isUp ? badge("good", "Live") : badge("warning", "Reconnecting…")),
+      onConnected: (isUp) => fill(connection, liveBadge(isUp)),
     });
   }
 

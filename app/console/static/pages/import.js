@@ -1,5 +1,5 @@
 import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, headcount } from "../lib/format.js";
 import { lasting } from "../lib/lasting.js";
 import { holdUntilSeen } from "../lib/seen.js";
 import { button, card, checkbox, choice, notice, page } from "../lib/widgets.js";
@@ -16,8 +16,6 @@ const HINT =
   "A staff list (Excel or CSV), and a folder or ZIP of photos named by ID, such as 0017.jpg. " +
   "Either may come first, and photos alone will do.";
 const GROUPS_SHOWN = 8;
-
-const people = (number) => count(number, "person", "people");
 
 export function importPage() {
   const desk = lasting("import", () => h("div.stack"));
@@ -159,7 +157,7 @@ function planned(plan, start, leavers) {
   function recount() {
     const due = plan.people.filter((p) => p.photos.length || (change.checked && p.changes.length));
     const run = () => start(due, change.checked, [skippedRows(plan.skipped), leavers]);
-    const go = button(`Import ${people(due.length)}`, run, { class: "primary" });
+    const go = button(`Import ${headcount(due.length)}`, run, { class: "primary" });
     holdUntilSeen([go]);
     fill(actions, due.length ? go : h("strong", whyNothing(plan)));
     if (changes.length) {

@@ -1,6 +1,6 @@
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, date, nameOf } from "../lib/format.js";
+import { count, date, headcount, nameOf } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
 import { recall, remembered } from "../lib/memory.js";
 import {
@@ -44,9 +44,7 @@ export async function peoplePage({ signal }) {
       onlyTroubled ? scanFrom(offset, q, isWanted) : pageAt(offset, q),
     render: personCard,
     describe: ({ shown, total, read }) =>
-      troubled.checked
-        ? `${shown} of the ${count(read, "person", "people")} checked`
-        : count(total, "person", "people"),
+      troubled.checked ? `${shown} of the ${headcount(read)} checked` : headcount(total),
     whenEmpty: () => nobody(search.value, troubled.checked),
   });
   await people.reload();

@@ -2,7 +2,7 @@
 
 import { get, post } from "../lib/api.js";
 import { h, refreshPage } from "../lib/dom.js";
-import { count, moment, percent, score } from "../lib/format.js";
+import { headcount, moment, percent, score } from "../lib/format.js";
 import { badge, button, card, facts, figure, notice, page, table, toast } from "../lib/widgets.js";
 import { LEARNING_RULES, channelName, explain } from "../lib/words.js";
 import { adviceNotice } from "../parts/advice.js";
@@ -75,7 +75,7 @@ function channels(state) {
     h("strong", channelName(name)),
     channel.backbone === "external" ? "Sent by another program" : channel.backbone,
     h("span.unbroken", channel.supporting ? "Only supports" : "Can recognise"),
-    h("span.unbroken", count(channel.holders, "person", "people")),
+    h("span.unbroken", headcount(channel.holders)),
     channel.in_use ? badge("good", "Calibrated") : badge("plain", "Not calibrated"),
   ]);
   return card(

@@ -1,6 +1,6 @@
 import { get } from "../lib/api.js";
 import { h, refreshPage } from "../lib/dom.js";
-import { NONE, count, moment, percent } from "../lib/format.js";
+import { NONE, count, headcount, moment, percent } from "../lib/format.js";
 import { remembered } from "../lib/memory.js";
 import { badge, card, field, notice, page, select, table } from "../lib/widgets.js";
 import { personLink } from "../parts/people.js";
@@ -105,7 +105,7 @@ function people(report) {
     person.detail,
   ]);
   const more = report.seldom_recognised - rows.length;
-  const seen = `${whole(report.people_recognised)} of ${count(report.enrolled, "person", "people")}`;
+  const seen = `${whole(report.people_recognised)} of ${headcount(report.enrolled)}`;
   return card(
     "People who are seldom recognised",
     h("p.muted", `Recognised at least once: ${seen}.`, !rows.length && " Nobody stands out."),

@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { fill, h, pause } from "../lib/dom.js";
 import { remembered } from "../lib/memory.js";
 import { follow } from "../lib/stream.js";
-import { badge, card, field, page, select, textInput } from "../lib/widgets.js";
+import { card, field, liveBadge, page, select, textInput } from "../lib/widgets.js";
 import { personLink } from "../parts/people.js";
 import { whenFields } from "../parts/period-choice.js";
 import { siteState } from "../parts/site-state.js";
@@ -34,10 +34,10 @@ export async function todayPage({ id, signal }) {
   });
   // Where someone was last is worth knowing whichever day that was.
   const lastSeen = lastSeenList(who);
-  const state = siteState();
+  const state = person ? null : siteState();
 
   function refresh() {
-    return Promise.all([visits.refresh(), lastSeen.refresh(), person || state.refresh()]);
+    return Promise.all([visits.refresh(), lastSeen.refresh(), state?.refresh()]);
   }
 
   function oninput(event) {
@@ -46,15 +46,13 @@ export async function todayPage({ id, signal }) {
   }
 
   await refresh();
-  keepCurrent(refresh, signal, (isUp) =>
-    fill(connection, isUp ? badge("good", "Live") : badge("warning", "Reconnecting…")),
-  );
+  keepCurrent(refresh, signal, (isUp) => fill(connection, liveBadge(isUp)));
   const heading = person
     ? { title: "Visits", intro: ["Of ", personLink(id, person)] }
     : { title: "Today", intro: "Who came, when and where." };
   return page(
     { ...heading, actions: connection },
-    !person && state.element,
+    state?.element,
     h(
       "div.filters",
       { role: "search", oninput },

@@ -1,6 +1,6 @@
 import { postFiles } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { headcount } from "../lib/format.js";
 import { checkbox, choice, empty, field, notice, page, select } from "../lib/widgets.js";
 import { dropzone } from "../parts/dropzone.js";
 import { markedPicture } from "../parts/pictures.js";
@@ -25,7 +25,7 @@ function summarise(results) {
   // Any tall picture is taken for a body, so one result with no face need not be a person.
   const [{ face_box, seen }] = results;
   if (results.length === 1 && !recognised && !face_box && !seen) return "no face was found";
-  return `${count(results.length, "person", "people")} found, ${recognised} recognised`;
+  return `${headcount(results.length)} found, ${recognised} recognised`;
 }
 
 export function tryPage({ signal }) {

@@ -1,19 +1,18 @@
 // The service's warnings about itself, in plain words and with what to do.
 
 import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, headcount } from "../lib/format.js";
 import { notice } from "../lib/widgets.js";
 import { channelName } from "../lib/words.js";
 
 const link = (path, words) => h("a", { href: `#/${path}` }, words);
-const people = (number) => count(number, "person", "people");
 const FOR_ADMIN = "Whoever runs the service can see why, and the remedy, with “dprime doctor”.";
 
 /** Each gives a headline, and then what follows from it and what to do. */
 export const ADVICE = {
   too_few_people: ({ number }) => [
     "Nobody can be recognised yet.",
-    link("enrol", `Enrol at least ${people(number)}`),
+    link("enrol", `Enrol at least ${headcount(number)}`),
     ", so that the service can tell a match from chance.",
   ],
   target_unproven: ({ number }) => [
@@ -30,15 +29,15 @@ export const ADVICE = {
   ],
   paper_method_waits: ({ number }) => [
     "The chosen scoring method is not yet in use.",
-    `The usual one decides until ${people(number)} and over 20 samples are enrolled.`,
+    `The usual one decides until ${headcount(number)} and over 20 samples are enrolled.`,
   ],
   channel_unused: ({ channel, number }) => [
     `“${channelName(channel)}” is not yet used.`,
-    `Add samples that show it, for at least ${people(number)}.`,
+    `Add samples that show it, for at least ${headcount(number)}.`,
   ],
   channel_strict: ({ channel, number }) => [
     `“${channelName(channel)}” counts only when two pictures are very alike.`,
-    `Add samples that show it, for at least ${people(number)}.`,
+    `Add samples that show it, for at least ${headcount(number)}.`,
   ],
   no_face_channel: () => [
     "Faces are not compared.",

@@ -3,13 +3,11 @@
 import { remove } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { fill, h } from "../lib/dom.js";
-import { count, fullName } from "../lib/format.js";
+import { fullName, headcount } from "../lib/format.js";
 import { signInGuard, uninterrupted } from "../lib/lasting.js";
 import { button, card, checkbox, choice, notice } from "../lib/widgets.js";
 import { scrolling } from "./import-preview.js";
 import { personLink } from "./people.js";
-
-const people = (number) => count(number, "person", "people");
 
 /** `previewAgain` gives the plan as it would be now. */
 export function leaversCard({ leavers, leavers_unknown, enrolled }, previewAgain) {
@@ -48,8 +46,8 @@ export function leaversCard({ leavers, leavers_unknown, enrolled }, previewAgain
       }
     } finally {
       const spared = leavers.length - left.size - erased;
-      const others = spared > 0 && ` ${people(spared)} had already gone, or no longer counted.`;
-      fill(status, notice("good", `Erased ${people(erased)}.`, others));
+      const others = spared > 0 && ` ${headcount(spared)} had already gone, or no longer counted.`;
+      fill(status, notice("good", `Erased ${headcount(erased)}.`, others));
       show();
     }
   }
@@ -59,7 +57,7 @@ export function leaversCard({ leavers, leavers_unknown, enrolled }, previewAgain
     const sure = "That is most of the site. I have checked that these files list everyone.";
     await ask(
       {
-        title: `Erase ${people(left.size)}?`,
+        title: `Erase ${headcount(left.size)}?`,
         label: "Erase for good",
         danger: true,
         submit: () => uninterrupted(erase),
@@ -74,7 +72,7 @@ export function leaversCard({ leavers, leavers_unknown, enrolled }, previewAgain
     const content = [
       h("p.muted", "They are enrolled, but not in these files. Importing leaves them as they are."),
       list("Leavers", (person) => personLink(person.id, person)),
-      h("div.row", button(`Erase ${people(left.size)}…`, confirm, { class: "danger" })),
+      h("div.row", button(`Erase ${headcount(left.size)}…`, confirm, { class: "danger" })),
     ];
     fill(body, left.size > 0 && content);
   }

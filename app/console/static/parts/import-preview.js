@@ -12,7 +12,7 @@ export function scrolling(label, content) {
   return h("div.import-list", { tabindex: 0, role: "group", "aria-label": label }, content);
 }
 
-export function listCard(title, headings, rows, ...before) {
+function listCard(title, headings, rows, ...before) {
   if (!rows.length) return null;
   const counted = `${title} (${rows.length.toLocaleString()})`;
   return card(counted, before, scrolling(title, table(headings, rows)));

@@ -2,7 +2,7 @@
 
 import { patch } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, fullName } from "../lib/format.js";
+import { count, fullName, headcount } from "../lib/format.js";
 import { pointTo, signInGuard, uninterrupted } from "../lib/lasting.js";
 import { enrol } from "../lib/upload.js";
 import { button, card, linkButton, notice } from "../lib/widgets.js";
@@ -44,7 +44,7 @@ export function importRun(due, files, changeDetails, startOver) {
   let turn = Promise.resolve();
 
   function summarise() {
-    const progress = `${done.toLocaleString()} of ${count(people.length, "person", "people")}`;
+    const progress = `${done.toLocaleString()} of ${headcount(people.length)}`;
     const isWhole = done === people.length;
     fill(
       heading,
@@ -163,11 +163,11 @@ function totals(people) {
   const changed = people.filter(({ isChanged }) => isChanged).length;
   const unused = outcomes.length - stored - repeats;
   const parts = [
-    `${count(fresh, "person", "people")} newly enrolled`,
+    `${headcount(fresh)} newly enrolled`,
     `${count(stored, "photo")} stored`,
     repeats && `${repeats.toLocaleString()} stored before`,
     unused && `${unused.toLocaleString()} not used`,
-    changed && `the details of ${count(changed, "person", "people")} changed`,
+    changed && `the details of ${headcount(changed)} changed`,
   ];
   return `${parts.filter(Boolean).join(", ")}.`;
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h, uniqueId } from "../lib/dom.js";
-import { count, fullName } from "../lib/format.js";
+import { fullName, headcount } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
 import { field, textInput } from "../lib/widgets.js";
 import { portrait } from "./pictures.js";
@@ -48,7 +48,7 @@ export function personPicker({ except, first = "" }) {
       const radio = h("input", { type: "radio", name: group, onchange: () => (picked = person) });
       return h("label.choice", radio, portrait(person), h("span", fullName(person)));
     },
-    describe: ({ shown }) => `${count(shown, "person", "people")} shown`,
+    describe: ({ shown }) => `${headcount(shown)} shown`,
     whenEmpty: () => h("p.muted", "Nobody else matches."),
     onShown: (view) => view && wantsFirst && chooseFirst(),
   });

@@ -1,7 +1,7 @@
 // A camera's newest frame, with its zone and the people in it. It exists only on a canvas.
 
 import { fill, h } from "../lib/dom.js";
-import { count, moment } from "../lib/format.js";
+import { headcount, moment } from "../lib/format.js";
 
 /** A frame is taken down if no newer one follows, so that a stalled picture never looks live. */
 export const FRESH_MILLISECONDS = 6000;
@@ -53,7 +53,7 @@ export function previewPane(camera) {
 function inView(boxes) {
   if (!boxes.length) return "Nobody in view";
   const recognised = boxes.filter((box) => box.recognised).length;
-  return `${count(boxes.length, "person", "people")} in view, ${recognised} recognised`;
+  return `${headcount(boxes.length)} in view, ${recognised} recognised`;
 }
 
 function draw(canvas, picture, { zone, boxes }) {

@@ -1,7 +1,7 @@
 // The site report in a sentence, and its one step.
 
 import { h } from "../lib/dom.js";
-import { percent } from "../lib/format.js";
+import { nameOf, percent } from "../lib/format.js";
 import { notice } from "../lib/widgets.js";
 
 /** Where each step is taken. Any other needs no page. */
@@ -27,7 +27,7 @@ export function stepText({ step, people }) {
   const [first] = people;
   const [label, href] =
     step.code === "renew_photos"
-      ? [["Start with ", h("bdi", first.name ?? first.identity)], `#/people/${first.id}`]
+      ? [["Start with ", nameOf(first)], `#/people/${first.id}`]
       : (PLACES[step.code] ?? []);
   return [step.detail, href && [" ", h("a.whole", { href }, label)]];
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, localDay, moment } from "../lib/format.js";
+import { count, headcount, localDay, moment } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
 import { recall } from "../lib/memory.js";
 import { badge, button } from "../lib/widgets.js";
@@ -33,7 +33,7 @@ export function lastSeenList(filters) {
   return liveList("last seen", {
     filters: () => ({ ...filters(), latest: true }),
     render: (visit) => h("li", h("strong", who(visit)), whenAndWhere(visit.seen_at, visit)),
-    describe: ({ total }) => `${count(total, "person", "people")}, on any day`,
+    describe: ({ total }) => `${headcount(total)}, on any day`,
     whenEmpty: () => h("p.muted", "Nobody who fits has been recognised yet."),
   });
 }
