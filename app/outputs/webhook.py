@@ -4,12 +4,27 @@ import asyncio
 import hmac
 import time
 from base64 import b64encode
+from typing import Any
 
 import httpx
 
 from app.outputs.specs import WebhookSpec
 from app.outputs.target import Fault, silent, unreachable
 from dprime_client.contract.visits import VisitMessage
+
+
+class _Handshake:
+    """Hangs up when a try is cancelled during the TLS handshake.
+
+    httpcore leaves that socket to the garbage collector, so each try at a stalled hook would hold
+    one of its few connections.
+    """
+
+    async def follow(self, event: str, facts: dict[str, Any]) -> None:
+        if event == "connection.connect_tcp.complete":
+            self._stream = facts["return_value"]
+        elif event == "connection.start_tls.failed":
+            await self._stream.aclose()
 
 
 class Webhook:
@@ -34,12 +49,14 @@ class Webhook:
             "webhook-timestamp": now,
             "webhook-signature": f"v1,{b64encode(signature).decode()}",
         }
-        url = spec.url.get_secret_value()
+        url, tracing = spec.url.get_secret_value(), {"trace": _Handshake().follow}
         try:
             # As a stream, so that the reply's body is never read.
             async with (
                 asyncio.timeout(spec.timeout),
-                self._http.stream("POST", url, content=body, headers=headers) as reply,
+                self._http.stream(
+                    "POST", url, content=body, headers=headers, extensions=tracing
+                ) as reply,
             ):
                 status = reply.status_code
         except TimeoutError:

@@ -1,6 +1,7 @@
 """What every output promises, seen through a webhook."""
 
 import base64
+import gc
 import json
 import socket
 import threading
@@ -104,15 +105,27 @@ def test_nothing_is_sent_about_someone_who_was_erased_meanwhile(door, hook):
     assert hook.messages[0]["data"]["name"] == "Day porter"
 
 
-def test_an_erasure_calls_off_a_try_that_is_still_connecting(door):
+@pytest.fixture
+def no_collector():
+    """It would close, now and then, a socket that the service had only forgotten."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.parametrize("cause", ["erasure", "timeout", "max_age"])
+def test_a_try_that_is_called_off_while_connecting_hangs_up(door, no_collector, cause):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"https://127.0.0.1:{listener.getsockname()[1]}"
-        site = door(lock={"url": url, "timeout": 60, "max_age": 600})
+        limits = {} if cause == "erasure" else {cause: 2}
+        site = door(lock={"url": url, "timeout": 60, "max_age": 600} | limits)
         visit = site.arrive(0)
+        listener.settimeout(30)
         with listener.accept()[0] as connection:
             connection.settimeout(30)
             assert connection.recv(65_536)  # The handshake begins, and gets no answer.
-            site.erase(visit)
+            if cause == "erasure":
+                site.erase(visit)
             assert connection.recv(65_536) == b""
 
 
