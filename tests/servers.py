@@ -7,7 +7,6 @@ with the same data.
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+import ephemeral_port_reserve
 import httpx
 import psutil
 import psycopg
@@ -29,9 +29,8 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """For a minute the system gives it to nobody else, since a server takes time to start."""
+    return ephemeral_port_reserve.reserve()
 
 
 def eventually(check, seconds=30.0, pause=0.02):
