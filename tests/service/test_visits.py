@@ -128,11 +128,34 @@ def test_a_look_that_its_tracks_end_overtook_still_joins_it(site, crowd):
     assert look(site, crowd.sample(2), at=6)["visit"]["identity"] == "badge-2"
 
 
-def test_a_silent_visit_ends_at_its_last_sighting(tmp_path, crowd, database_url):
-    settings = PATIENT | {"visit_seconds": 0.2, "database_url": database_url}
+UNSWEPT = {"visit_wait": 60, "event_days": 36_500, "sweep_seconds": 3_600}
+
+
+class Clock:
+    """Time stands still but for `wait`, so a busy machine cannot make a visit lapse."""
+
+    def __init__(self, monkeypatch):
+        self.now = NOON
+        for module in ("visits", "cameras", "looks"):
+            monkeypatch.setattr(f"app.service.{module}.time", self)
+
+    def time(self):
+        return self.now
+
+    def wait(self, site, seconds):
+        for _ in range(seconds):
+            self.now += 1
+            site.run(site.service.visits.end_lapsed())
+
+
+def test_a_silent_visit_ends_at_its_last_sighting(tmp_path, crowd, database_url, monkeypatch):
+    clock = Clock(monkeypatch)
+    settings = UNSWEPT | {"visit_seconds": 5, "database_url": database_url}
     with crowd.enrol_in(Site(tmp_path, **settings)) as site:
         first = look(site, crowd.sample(1), at=3)["visit"]
-        eventually(lambda: visits(site)[0]["ended_at"])
+        clock.wait(site, 4)
+        assert visits(site)[0]["ended_at"] is None
+        clock.wait(site, 4)
         assert times(visits(site)[0], "ended_at") == [3]
         # Its watcher was cut off, and tells of the end only now.
         report(site, track(1, 4, ended=True))
@@ -142,35 +165,19 @@ def test_a_silent_visit_ends_at_its_last_sighting(tmp_path, crowd, database_url)
         assert look(site, crowd.sample(2), at=60)["visit"]["id"] != first["id"]
 
 
-class Clock:
-    def __init__(self, monkeypatch):
-        self.now = NOON
-        for module in ("visits", "cameras", "looks"):
-            monkeypatch.setattr(f"app.service.{module}.time", self)
-
-    def time(self):
-        return self.now
-
-
 def test_after_the_service_was_down_watchers_get_time_to_report(tmp_path, crowd, monkeypatch):
-    def wait(site, seconds):
-        for _ in range(seconds):
-            clock.now += 1
-            site.run(site.service.visits.end_lapsed())
-
     clock = Clock(monkeypatch)
-    settings = {"visit_wait": 60, "event_days": 36_500, "sweep_seconds": 3_600}
-    with crowd.enrol_in(Site(tmp_path, **settings)) as site:
+    with crowd.enrol_in(Site(tmp_path, **UNSWEPT)) as site:
         report(site, track(id="stays"), track(id="left"), track(id="reused"))
         before = look(site, crowd.sample(1))["visit"]
     clock.now += 600
-    with Site(tmp_path, **settings) as site:
-        wait(site, 25)
+    with Site(tmp_path, **UNSWEPT) as site:
+        clock.wait(site, 25)
         assert logged(site) == [("identified", "badge-1")]
         # Track 7 had no watcher to vouch for it, so by now it is somebody else.
         assert look(site, crowd.sample(2), at=625)["visit"]["id"] != before["id"]
         report(site, track(0, 625, id="stays"), track(620, 625, id="reused"))
-        wait(site, 10)
+        clock.wait(site, 10)
         found = [(each["track_id"], each["ended_at"] is not None) for each in visits(site)]
     assert sorted(found) == [
         ("7", False),
