@@ -113,7 +113,9 @@ def test_pages_that_overlap_lose_nothing_unnoticed(dprime, mock):
     for n in range(6):
         mock.add(f"badge-{n // 2}", b"a photo")
     run = dprime("import", mock.url, "--dry-run")
-    assert "6 samples of 3 people" in run.out and "did not list" not in run.err
+    assert "6 samples of 3 people" in run.out
+    [only_note] = run.err.splitlines()
+    assert only_note.startswith("Not compared with who is enrolled.")
     mock.add("badge-2", b"a photo")
     assert "1 photo that it did not list" in dprime("import", mock.url, "--dry-run").err
 

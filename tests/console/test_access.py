@@ -22,8 +22,7 @@ MENUS = {
 @pytest.mark.parametrize("role", MENUS)
 def test_each_role_is_offered_only_pages_that_work_for_it(site, visit, role):
     visitor = visit(site, key=site.new_key(role)["key"])
-    links = visitor.page.get_by_role("navigation").get_by_role("link")
-    assert sorted(links.all_inner_texts()) == sorted(MENUS[role])
+    expect(visitor.page.get_by_role("navigation").get_by_role("link")).to_have_text(MENUS[role])
     for title in MENUS[role]:
         visitor.open(title)
     if "Health" in MENUS[role]:

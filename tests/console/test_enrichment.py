@@ -138,7 +138,7 @@ def test_admissions_are_undone_singly_by_person_and_all_at_once(full_site, crowd
     tile = visitor.main.get_by_role("listitem").filter(has_text="badge-1")
     tile.get_by_role("button", name="Wrong person").click()
     visitor.answer("Wrong person")
-    visitor.sees("4 samples,")
+    visitor.sees("4 samples, last learnt first")
     assert len(full_site.get("/identities/id-1/export")["denials"]) == 1
 
     visitor.go("people/id-2")
@@ -150,7 +150,7 @@ def test_admissions_are_undone_singly_by_person_and_all_at_once(full_site, crowd
     assert "admitted" in sources(full_site, 3)
 
     visitor.open("Learnt")
-    visitor.sees("2 samples,")
+    visitor.sees("2 samples, last learnt first")
     visitor.field("Until").fill("2001-01-01")
     visitor.sees_heading("Nothing learnt")
     visitor.field("Until").fill("")
