@@ -1,12 +1,9 @@
 """What `dprime import` does to people who are already enrolled: new details, and leavers."""
 
-import sys
 from typing import Any
 
-import typer
-
 from app.cli.display import note, say
-from app.cli.erasing import erase_each
+from app.cli.erasing import erase_each, require_yes
 from app.intake.comparison import Comparison
 from app.intake.entries import Intake
 from app.words import people
@@ -63,9 +60,7 @@ def erase_leavers(
         raise BadInput(
             "too_many_leavers", f"Nobody was erased: the source may be partial. {advice}"
         )
-    question = f"Erase {people(number)} for good?"
-    if not (is_confirmed or (sys.stdin.isatty() and typer.confirm(question, err=True))):
-        raise BadInput("not_confirmed", "Nobody was erased. Answer y, or pass --yes.")
+    require_yes(f"Erase {people(number)} for good?", is_confirmed, aside=True)
     for person in erase_each(client, found.leavers):
         erased.append(person.identity)
     note(f"Erased {people(len(erased))}.", style="green")

@@ -9,7 +9,7 @@ import typer
 from app.api import spreadsheet
 from app.cli.connect import as_sent, connected
 from app.cli.display import AsJson, note, say, show_json, show_table
-from app.cli.erasing import erase_each
+from app.cli.erasing import erase_each, require_yes
 from app.words import people, plain
 from dprime_client import Client
 from dprime_client.contract.people import ListedPerson, Person
@@ -49,8 +49,7 @@ def erase(
     with connected() as client:
         chosen = _find(client, identities)
         _show(chosen)
-        if not (yes or (sys.stdin.isatty() and typer.confirm(f"Erase {people(len(chosen))}?"))):
-            raise BadInput("not_confirmed", "Nobody was erased. Answer y, or pass --yes.")
+        require_yes(f"Erase {people(len(chosen))}?", yes)
         for person in erase_each(client, chosen):
             say(f"Erased {person.identity}.")
 

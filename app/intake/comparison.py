@@ -44,7 +44,7 @@ def compare(intake: Intake, enrolled: Sequence[Person]) -> Comparison:
     intake.skipped = [
         each for each in intake.skipped if each.reason != "no_file" or each.identity not in stored
     ]
-    listed = [p for p in (*intake.people, *intake.without_photos) if p.identity in stored]
+    listed = [p for p in intake.everyone if p.identity in stored]
     return Comparison(
         known={person.identity: stored[person.identity] for person in listed},
         changes={
@@ -58,10 +58,11 @@ def compare(intake: Intake, enrolled: Sequence[Person]) -> Comparison:
 
 def _absent(intake: Intake, enrolled: Sequence[Person]) -> list[Person]:
     """Anything like their ID keeps a person, even in a row that was skipped. So does their name."""
-    people = (*intake.people, *intake.without_photos)
     named = {ids.loosely(each.identity) for each in _mentions(intake) if each.identity}
     stored = {person.identity for person in enrolled}
-    newcomers = {fold(p.facts.get("name", p.identity)) for p in people if p.identity not in stored}
+    newcomers = {
+        fold(p.facts.get("name", p.identity)) for p in intake.everyone if p.identity not in stored
+    }
     return [
         person
         for person in sorted(enrolled, key=lambda person: person.identity)
@@ -70,7 +71,7 @@ def _absent(intake: Intake, enrolled: Sequence[Person]) -> list[Person]:
 
 
 def _mentions(intake: Intake) -> list[Enrollee | Remark]:
-    return [*intake.people, *intake.without_photos, *intake.skipped]
+    return [*intake.everyone, *intake.skipped]
 
 
 def _doubt(intake: Intake, is_everyone: bool) -> str | None:
@@ -83,13 +84,12 @@ def _doubt(intake: Intake, is_everyone: bool) -> str | None:
 
 def _respell(intake: Intake, stored: dict[str, Person]) -> None:
     """17 is the enrolled 0017, as after Excel has dropped the zeros, unless their names differ."""
-    listed = (*intake.people, *intake.without_photos)
     # No spreadsheet has had its way with the IDs of a pack or a server.
-    people = {p.identity: p for p in listed if all(entry.files for entry in p.entries)}
+    people = {p.identity: p for p in intake.everyone if all(entry.files for entry in p.entries)}
     written = people.keys() | {each.identity for each in intake.skipped if each.identity}
     same, others = {}, set()
     for ours, theirs in ids.pairs(written, stored).items():
-        if ours == theirs or fold(ours) == fold(theirs) or ours not in people:
+        if fold(ours) == fold(theirs) or ours not in people:
             continue
         name, held = people[ours].facts.get("name"), stored[theirs].name
         if name and held and fold(name) != fold(held):

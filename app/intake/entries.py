@@ -44,6 +44,10 @@ class Intake:
     """How the source was understood, where the operator may have meant something else."""
     sheet: SheetReading | None = None
 
+    @property
+    def everyone(self) -> list[Enrollee]:
+        return [*self.people, *self.without_photos]
+
     def skip(self, sample: object, reason: str, detail: str, identity: str = "") -> None:
         identity, sample = readable(identity), readable(str(sample))
         self.skipped.append(Remark(identity=identity, sample=sample, reason=reason, detail=detail))

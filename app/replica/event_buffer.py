@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 from app.replica.background import Threads, database_deadline
 from app.store import events
@@ -57,6 +58,11 @@ class EventBuffer:
             self._events -= sum(isinstance(each, EventRecord) for each in group)
             self.is_refused = False
             self.stored.set()
+
+    async def flush_for_reading(self) -> None:
+        """So that a caller finds its own decision. With a full disk, the rest can still be read."""
+        with suppress(CannotWrite):
+            await self.flush()
 
     def close(self) -> None:
         self._thread.close()

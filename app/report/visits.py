@@ -1,6 +1,6 @@
 """From looks and verdicts to what the report counts: one row for each visit."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self, get_args
@@ -81,9 +81,8 @@ class Visits(Rows):
 
         One person's visits of one day are one piece, and a few busy people outweigh the rest.
         """
-        named, sizes = self.take(self.is_named), defaultdict[tuple[str, float], int](int)
-        for occasion in zip(named.named.tolist(), named.day.tolist(), strict=True):
-            sizes[occasion] += 1
+        named = self.take(self.is_named)
+        sizes = Counter(zip(named.named.tolist(), named.day.tolist(), strict=True))
         return len(named) ** 2 / max(sum(size**2 for size in sizes.values()), 1)
 
 

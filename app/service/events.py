@@ -1,13 +1,11 @@
 """Reading the audit trail: by the page, whole, or as it grows."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 
 from app.replica.async_database import AsyncDatabase
 from app.replica.event_buffer import EventBuffer
 from app.replica.feed import Feed
 from app.store import events
-from app.store.database import CannotWrite
 from app.store.events import EventFilter
 from dprime_client.contract.common import Page
 from dprime_client.contract.events import Event
@@ -20,19 +18,19 @@ class Events:
         self.feed = Feed(database, events.after, events.last_sequence, EventFilter(), buffer.stored)
 
     async def page(self, wanted: EventFilter, limit: int, offset: int) -> Page[Event]:
-        await self._store_latest()
+        await self._buffer.flush_for_reading()
         items, total = await self._database.read(events.page, wanted, limit, offset)
         return Page[Event](items=items, total=total)
 
     async def show(self, id: str) -> Event:
-        await self._store_latest()
+        await self._buffer.flush_for_reading()
         event = await self._database.read(events.get, id)
         if event is None:
             raise NotFound("event", "It may be older than the retention period.")
         return event
 
     async def last_sequence(self) -> int:
-        await self._store_latest()
+        await self._buffer.flush_for_reading()
         return await self.feed.last()
 
     async def through(self, wanted: EventFilter, last: int) -> AsyncIterator[list[Event]]:
@@ -41,8 +39,3 @@ class Events:
         while sequence < last:
             found, sequence = await self._database.read(events.after, wanted, sequence)
             yield [event for event in found if event.sequence <= last]
-
-    async def _store_latest(self) -> None:
-        """So that a caller finds its own decision. With a full disk, the rest can still be read."""
-        with suppress(CannotWrite):
-            await self._buffer.flush()

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
@@ -14,7 +13,6 @@ from app.report.compose import Records, compose
 from app.report.people import Enrolled
 from app.settings import DAY
 from app.store import identities, looks, rows, tables
-from app.store.database import CannotWrite
 from dprime_client.contract.report import Report
 from models.errors import BadInput
 
@@ -35,8 +33,7 @@ class Reports:
         since = max(until - USUAL_PERIOD, 0) if since is None else since
         if since > until:
             raise BadInput("invalid_request", "The period ends before it begins.")
-        with suppress(CannotWrite):  # With a full disk, the rest can still be read.
-            await self.buffer.flush()
+        await self.buffer.flush_for_reading()
         async with self._turn:
             records = await self.database.read(self._read, since, until)
             return await asyncio.to_thread(compose, records)

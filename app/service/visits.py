@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -15,7 +14,6 @@ from app.replica.feed import Feed
 from app.replica.visit_writer import VisitWriter
 from app.settings import Settings
 from app.store import held, messages, rulings, visit_book, visits
-from app.store.database import CannotWrite
 from app.store.messages import MessageFilter
 from app.store.visits import VisitFilter
 from dprime_client.contract.common import Page
@@ -67,9 +65,8 @@ class Visits:
         return Page[VisitCount](items=items, total=len(items))
 
     async def _read(self, read: Callable[[Connection], T]) -> T:
-        """So that a visit which was just named has its picture. It is not worth failing for."""
-        with suppress(CannotWrite):
-            await self.buffer.flush()
+        """So that a visit which was just named has its picture."""
+        await self.buffer.flush_for_reading()
         return await self.database.read(read)
 
     async def end_lapsed(self) -> None:

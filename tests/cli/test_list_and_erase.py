@@ -25,7 +25,7 @@ def answer(monkeypatch):
 
     def set_answer(text, meanwhile=lambda: None):
         monkeypatch.setattr("sys.stdin.isatty", lambda: True)
-        monkeypatch.setattr("typer.confirm", lambda _: (meanwhile(), text == "y")[1])
+        monkeypatch.setattr("typer.confirm", lambda _, err=False: (meanwhile(), text == "y")[1])
 
     return set_answer
 

@@ -2,7 +2,7 @@ import { get } from "../lib/api.js";
 import { h, refreshPage } from "../lib/dom.js";
 import { NONE, count, headcount, moment, percent } from "../lib/format.js";
 import { remembered } from "../lib/memory.js";
-import { badge, card, field, notice, page, select, table } from "../lib/widgets.js";
+import { badge, card, field, figure, notice, page, select, table } from "../lib/widgets.js";
 import { personLink } from "../parts/people.js";
 import { between, stepText } from "../parts/report.js";
 
@@ -43,23 +43,27 @@ export async function reportPage() {
   );
 }
 
+function notedFigure(label, value, note) {
+  const element = figure(label, value);
+  element.append(h("span.hint", note));
+  return element;
+}
+
 function headline(report) {
-  const figure = (label, value, note) =>
-    h("div.figure", h("span.muted", label), h("strong", value), h("span.hint", note));
   const { miss_rate: missed, false_accepts: wrong } = report;
   return h(
     "div.figures",
-    figure(
+    notedFigure(
       "Enrolled people's visits missed",
       percent(missed.estimate),
       `Most likely ${between(missed)}, or ${between(report.misses, whole)} visits`,
     ),
-    figure(
+    notedFigure(
       "Strangers wrongly recognised",
       whole(wrong.estimate),
       `Most likely ${between(wrong, whole)}, or ${between(report.false_accept_rate)} of their visits`,
     ),
-    figure("Visits", whole(report.visits), `${whole(report.recognised)} were recognised`),
+    notedFigure("Visits", whole(report.visits), `${whole(report.recognised)} were recognised`),
   );
 }
 
