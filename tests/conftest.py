@@ -2,7 +2,7 @@ import pytest
 
 from tests.servers import Postgres
 
-pytest_plugins = ["tests.skips"]
+pytest_plugins = ["tests.pauses", "tests.skips"]
 
 
 @pytest.fixture(scope="session")

@@ -21,11 +21,15 @@ import psutil
 import psycopg
 import pytest
 import redis
+from sqlalchemy import make_url
 
 from app.bench.throwaway import write_pool as write_pool
 
 ADMIN_KEY = "an-admin-key-for-tests"
 ROOT = Path(__file__).resolve().parents[1]
+
+UNHURRIED = {"database_timeout": 100, "max_lag": 100}
+"""A busy machine must not pass for a database that is down. A test of an outage sets its own."""
 
 
 def free_port():
@@ -142,7 +146,7 @@ class Dprime(Program):
         return [sys.executable, "-m", "app.cli", "serve", *place, *pool]
 
     def options(self):
-        return {"env": environment(admin_key=self.key, **self.settings), "cwd": ROOT}
+        return {"env": environment(admin_key=self.key, **UNHURRIED | self.settings), "cwd": ROOT}
 
     def is_up(self):
         with suppress(httpx.TransportError):
@@ -206,11 +210,11 @@ class Postgres(Program):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        return f"{self._url(name)}?connect_timeout={UNHURRIED['database_timeout']}"
 
     def drop_database(self, url):
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+            connection.execute(f"DROP DATABASE {make_url(url).database} WITH (FORCE)")
 
     def _url(self, name):
         return f"postgresql://dprime@127.0.0.1:{self.port}/{name}"

@@ -24,7 +24,7 @@ CREATE CONSTRAINT TRIGGER stall AFTER INSERT ON identities DEFERRABLE INITIALLY 
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+    with Cluster(tmp_path_factory.mktemp("cluster"), max_lag=5) as cluster:
         for person in PEOPLE:
             enrol(cluster.replicas[0], f"orl-{person}", photo(person, 1), photo(person, 2))
         yield cluster

@@ -12,7 +12,7 @@ from app.settings import Settings
 from models.errors import BadInput
 from models.pool import Pool
 from models.pool_file import ChannelSpec
-from tests.servers import ADMIN_KEY, write_pool
+from tests.servers import ADMIN_KEY, UNHURRIED, write_pool
 from workers.pipeline.loading import external_channel
 
 CHANNELS = {"face": {"dim": 32, "floor": 0.7}, "body": {"dim": 24}}
@@ -28,7 +28,9 @@ def pool_of(channels):
 class Site:
     def __init__(self, folder, channels=CHANNELS, ingest=None, **settings):
         usual = {"data": folder / "data", "admin_key": ADMIN_KEY, "sweep_seconds": 0.05}
-        self.settings = Settings(pool=write_pool(folder, **channels), **usual | settings)
+        self.settings = Settings(
+            pool=write_pool(folder, **channels), **usual | UNHURRIED | settings
+        )
         self._ingest = ingest
 
     def __enter__(self):
