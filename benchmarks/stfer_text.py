@@ -60,7 +60,7 @@ def main(
     seeds: int = 3,
 ) -> None:
     people = choose_people(data, trained + tested)
-    describer = CaptionCache(cache, Captioner(find_snapshot(model, None)), model)
+    describer = CaptionCache(cache, Captioner(model, None), model)
     captions = caption_all([view for views in people for view in views], describer)
     start = read_pretrained(find_snapshot(DEFAULT_START, None), (112, 56), blocks=2)
 

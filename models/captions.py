@@ -3,16 +3,17 @@
 import hashlib
 import sqlite3
 import threading
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import PIL.Image
 
 from models.devices import Device
 from models.errors import SetupError
 from models.person import Image
+from models.weights import find_snapshot
 
 DEFAULT_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
 PROMPT = "Describe this person's hair and body build in one sentence. Say nothing else about them."
@@ -32,31 +33,23 @@ class Describer(Protocol):
 class Captioner:
     """Any image-to-text chat model that transformers knows, decoded greedily."""
 
-    def __init__(self, folder: Path, device: Device = "cpu") -> None:
+    def __init__(self, name: str, model_dir: Path | None, device: Device = "cpu") -> None:
         import torch
-        from transformers import AutoModelForImageTextToText, AutoProcessor
+        from transformers import AutoModelForImageTextToText
 
-        try:
-            self._processor = AutoProcessor.from_pretrained(folder, padding_side="left")
+        # A missing package shows here, before gigabytes of weights are downloaded.
+        with _loading(name):
+            self._processor = _load_processor(find_snapshot(name, model_dir, weights=False))
+            self._prompt = _prompt(self._processor)
+        self.folder = find_snapshot(name, model_dir)
+        with _loading(name):
             model = AutoModelForImageTextToText.from_pretrained(
-                folder, dtype=torch.float32 if device == "cpu" else "auto", use_safetensors=True
+                self.folder,
+                dtype=torch.float32 if device == "cpu" else "auto",
+                use_safetensors=True,
             )
-        except (OSError, ValueError, ImportError) as error:
-            raise SetupError(
-                "bad_caption_model",
-                f"expected a vision-language model in {folder}, but it did not load: {error}",
-            ) from error
         self._model = model.to(device).eval()
         self._lock = threading.Lock()  # The tokeniser cannot serve two threads at once.
-        # A crop is smaller than one tile, so tiles would multiply the cost and add nothing. The
-        # tile itself keeps its size: below it, SmolVLM describes things that are not there.
-        if hasattr(self._processor.image_processor, "do_image_splitting"):
-            self._processor.image_processor.do_image_splitting = False
-        question = [{"type": "image"}, {"type": "text", "text": PROMPT}]
-        chat = self._processor.apply_chat_template(
-            [{"role": "user", "content": question}], add_generation_prompt=True
-        )
-        self._prompt = chat + (OPENING.lstrip() if chat[-1].isspace() else OPENING)
 
     def describe(self, images: Sequence[Image]) -> list[str]:
         with self._lock:
@@ -73,6 +66,43 @@ class Captioner:
         tokens = self._model.generate(**inputs, max_new_tokens=MAX_TOKENS, do_sample=False)
         answers = tokens[:, inputs["input_ids"].shape[1] :]
         return self._processor.batch_decode(answers, skip_special_tokens=True)
+
+
+def _load_processor(folder: Path) -> Any:
+    from transformers import PROCESSOR_MAPPING, AutoConfig, AutoProcessor
+
+    kind: Any = PROCESSOR_MAPPING.get(type(AutoConfig.from_pretrained(folder)), None)
+    if kind and "video_processor" in (parts := kind.get_attributes()):
+        # That part needs torchvision, and pictures do not need that part.
+        parts = [part for part in parts if part != "video_processor"]
+        kind = type(kind.__name__, (kind,), {"get_attributes": classmethod(lambda _: parts)})
+    else:
+        kind = AutoProcessor
+    processor = kind.from_pretrained(folder, padding_side="left")
+    # A crop is smaller than one tile, so tiles would multiply the cost and add nothing. The
+    # tile itself keeps its size: below it, SmolVLM describes things that are not there.
+    if hasattr(processor.image_processor, "do_image_splitting"):
+        processor.image_processor.do_image_splitting = False
+    return processor
+
+
+def _prompt(processor: Any) -> str:
+    question = [{"type": "image"}, {"type": "text", "text": PROMPT}]
+    chat = processor.apply_chat_template(
+        [{"role": "user", "content": question}], add_generation_prompt=True
+    )
+    return chat + (OPENING.lstrip() if chat[-1].isspace() else OPENING)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, ImportError, AttributeError) as error:
+        raise SetupError(
+            "bad_caption_model",
+            f"expected a vision-language model in {name}, but it did not load: {error}",
+        ) from error
 
 
 class CaptionCache:

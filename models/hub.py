@@ -18,8 +18,8 @@ CONNECT_SECONDS = 6.0
 PAUSES = (1.0, 3.0)
 """Seconds before each further try at a hub that is busy or drops the connection."""
 RETRY_AFTER = 60.0
-SNAPSHOT_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja"]
-"""No pickles and no code."""
+SETTINGS_FILES = ["*.json", "*.txt", "*.jinja"]
+"""With `*.safetensors`, all that is taken of a repository: no pickles and no code."""
 
 _outage = (0.0, "")
 """Until when the hub is not asked again, and why. It is waited for once, not for each model."""
@@ -35,12 +35,12 @@ def download_file(repo: str, filename: str) -> Path:
         return Path(huggingface_hub.hf_hub_download(repo, filename, etag_timeout=_patience()))
 
 
-def download_snapshot(repo: str) -> Path:
+def download_snapshot(repo: str, weights: bool = True) -> Path:
     _ask(repo, "config.json")
     with _explained(repo):
         folder = huggingface_hub.snapshot_download(
             repo,
-            allow_patterns=SNAPSHOT_FILES,
+            allow_patterns=[*SETTINGS_FILES, "*.safetensors"] if weights else SETTINGS_FILES,
             ignore_patterns=["onnx/*"],
             etag_timeout=_patience(),
         )

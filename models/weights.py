@@ -44,14 +44,17 @@ def find_file(
     return path
 
 
-def find_snapshot(repo_or_path: str, model_dir: Path | None) -> Path:
-    """A model's folder. In the model folder, `owner/name` may be stored as that or as `name`."""
+def find_snapshot(repo_or_path: str, model_dir: Path | None, weights: bool = True) -> Path:
+    """A model's folder. In the model folder, `owner/name` may be stored as that or as `name`.
+
+    Without `weights`, only its small files are downloaded.
+    """
     places = _local_places(repo_or_path, model_dir)
     if model_dir is not None and not Path(repo_or_path).is_absolute():
         places.append(model_dir / Path(repo_or_path).name)
     if path := next((place for place in places if place.is_dir()), None):
         return path
-    return _from_hub(repo_or_path, None, model_dir)
+    return _from_hub(repo_or_path, None, model_dir, weights)
 
 
 def fingerprint(*parts: Path | str) -> str:
@@ -83,7 +86,9 @@ def _has_all_weights(folder: Path) -> bool:
     return all((folder / shard).exists() for shard in set(shards))
 
 
-def _from_hub(repo: str, filename: str | None, model_dir: Path | None) -> Path:
+def _from_hub(
+    repo: str, filename: str | None, model_dir: Path | None, weights: bool = True
+) -> Path:
     """A file, or the repository's folder. What is in the cache costs no request."""
     from models import hub
 
@@ -94,7 +99,9 @@ def _from_hub(repo: str, filename: str | None, model_dir: Path | None) -> Path:
             if _has_all_weights(path.parent):
                 return path.parent
         if may_download():
-            return hub.download_file(repo, filename) if filename else hub.download_snapshot(repo)
+            if filename:
+                return hub.download_file(repo, filename)
+            return hub.download_snapshot(repo, weights)
         why = f"`dprime models pull` has not fetched it from {repo}"
     except hub.HubError as error:
         why = str(error)

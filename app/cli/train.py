@@ -105,7 +105,7 @@ def train_stfer(
     written = {}
     if text:
         say(f"Captions come from {captions}; --no-text trains without them.")
-        captioner = Captioner(find_snapshot(captions, settings.model_dir), place)
+        captioner = Captioner(captions, settings.model_dir, place)
         cache = CaptionCache(caption_cache or out / "captions.db", captioner, captions)
         written = train_stages.caption_all([*training, *held_out], cache)
         del cache, captioner  # Training needs their memory.

@@ -106,9 +106,8 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     describer = None
     if options.captions:
         name = captions.DEFAULT_MODEL if options.captions is True else options.captions
-        folder = find_snapshot(name, model_dir)
-        describer = captions.Captioner(folder, choose_device(device))
-        identity += [folder, captions.RECIPE]
+        describer = captions.Captioner(name, model_dir, choose_device(device))
+        identity += [describer.folder, captions.RECIPE]
 
     encoder: OnnxEncoder | TorchEncoder
     on_gpu = uses_cuda(device, "onnxruntime")

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from models.backbones.stfer import load
@@ -5,7 +7,9 @@ from models.captions import CaptionCache, Captioner
 from models.errors import SetupError
 from models.person import Person
 from models.pool_file import ChannelSpec
+from tests.models.mock_hub import MockHub
 from tests.models.stfer.builders import cosines, figure
+from tests.models.stfer.tiny_qwen import write_tiny_qwen
 
 
 class Counter:
@@ -47,4 +51,29 @@ def test_another_file_is_not_used_as_the_cache(tmp_path):
 
 def test_a_model_that_cannot_caption_is_refused(run):
     with pytest.raises(SetupError, match="vision-language"):
-        Captioner(run / "vit")
+        Captioner(str(run / "vit"), None)
+
+
+def test_the_default_models_kind_describes_pictures_without_torchvision(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torchvision", None)
+    captioner = Captioner(str(write_tiny_qwen(tmp_path)), None)
+    pictures = [figure(1), 255 - figure(2)[:40]]
+    together = captioner.describe(pictures)
+    assert together == [captioner.describe([picture])[0] for picture in pictures]
+    assert together[0] != together[1]
+
+
+def test_a_model_that_cannot_caption_is_refused_before_its_weights_are_fetched(tmp_path, run):
+    files = {path.name: path.read_bytes() for path in (run / "vit").iterdir()}
+    script = """
+from models.captions import Captioner, SetupError
+try:
+    Captioner("a/b", None)
+except SetupError as error:
+    print(error.code)
+"""
+    with MockHub(tmp_path, files) as hub:
+        assert hub.run("-c", script).strip() == "bad_caption_model"
+    assert "model.safetensors" in files
+    assert any("config.json" in request for request in hub.requests)
+    assert not any("safetensors" in request for request in hub.requests)
