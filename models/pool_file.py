@@ -12,7 +12,7 @@ from dprime_client.contract.threshold import Kind
 from models.curve import Curve, find_curve
 from models.errors import SetupError
 
-BACKBONES = ("sface", "dlib", "arcface", "reid", "stfer", "gei", "gaitset")
+BACKBONES = ("sface", "dlib", "arcface", "reid", "stfer", "gei", "gaitset", "sequence")
 """Each is a module of `models.backbones`, with a `load` function."""
 FACE_BACKBONES = ("sface", "dlib", "arcface")
 """These need a face detector, and no body."""

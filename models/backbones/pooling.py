@@ -60,10 +60,11 @@ def embed_walks(
     prepared = [prepare_walk(person.silhouettes) for person in people]
     walks = [walk for walk in prepared if not isinstance(walk, str)]
     vectors = iter(encode(walks) if walks else ())
-    return [
-        walk if isinstance(walk, str) else Embedding(next(vectors), walk_quality(walk))
-        for walk in prepared
-    ]
+
+    def embedded(walk: Walk, vector: Vector) -> Embedding | Missing:
+        return Embedding(vector, walk_quality(walk)) if _is_sound(vector) else "bad_model_output"
+
+    return [walk if isinstance(walk, str) else embedded(walk, next(vectors)) for walk in prepared]
 
 
 def _with_flaw(result: Embedding | Missing, faces: list[Face]) -> Embedding | Missing:
@@ -77,8 +78,12 @@ def _with_flaw(result: Embedding | Missing, faces: list[Face]) -> Embedding | Mi
     return result
 
 
+def _is_sound(vectors: NDArray[np.floating]) -> bool:
+    return bool(np.isfinite(vectors).all() and vectors.any())
+
+
 def _pool(vectors: NDArray[np.floating], qualities: list[float]) -> Embedding | Missing:
-    if not (np.isfinite(vectors).all() and vectors.any()):
+    if not _is_sound(vectors):
         return "bad_model_output"
     weights = np.maximum(qualities, 1e-3)
     quality = float(np.average(qualities, weights=weights))
