@@ -31,6 +31,7 @@ COMMANDS = {
     "models": "models:cli",
     "train": "train:cli",
     "embed": "embed:embed",
+    "pack": "pack:pack",
     "curve": "curve:curve",
     "evaluate": "evaluate:evaluate",
     "bench": "bench:bench",

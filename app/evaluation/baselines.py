@@ -130,7 +130,7 @@ def _false_rejects(genuine: Floats, impostor: Floats) -> float:
     return float((genuine <= impostor[int((1 - RATE) * len(impostor))]).mean())
 
 
-def _equal_error_rate(genuine: Floats, impostor: Floats) -> float:
+def equal_error_rate(genuine: Floats, impostor: Floats) -> float:
     accepted = 1 - np.searchsorted(impostor, np.sort(genuine)) / len(impostor)
     rejected = np.arange(len(genuine)) / len(genuine)
     return float(np.maximum(accepted, rejected).min())
@@ -145,21 +145,21 @@ RULES: dict[str, Callable[[GalleryPairs], Rule]] = {
     "rhe": rhe,
     "asym-ao": asym_ao,
     "weighted-sum": lambda pairs: _fit_weights(pairs, _false_rejects),
-    "bssf": lambda pairs: _fit_weights(pairs, _equal_error_rate),
+    "bssf": lambda pairs: _fit_weights(pairs, equal_error_rate),
 }
 
 
-def _by_best_exemplar(scorer: PairScorer) -> Matcher:
+def by_best_exemplar(scorer: PairScorer) -> Matcher:
     return Matcher(pairs=scorer, people=scorer)
 
 
 def baseline(name: str) -> Method:
     def fit(gallery: Labelled) -> Matcher:
         rule = RULES[name](GalleryPairs(gallery))
-        return _by_best_exemplar(lambda queries: rule(_by_channel(queries, gallery)))
+        return by_best_exemplar(lambda queries: rule(_by_channel(queries, gallery)))
 
     return fit
 
 
 def channel_alone(channel: int) -> Method:
-    return lambda gallery: _by_best_exemplar(lambda queries: queries.cosines(gallery)[..., channel])
+    return lambda gallery: by_best_exemplar(lambda queries: queries.cosines(gallery)[..., channel])

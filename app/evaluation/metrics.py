@@ -74,7 +74,7 @@ def _count(rate: float, total: int) -> int:
     return int(rate * total + 1e-9)
 
 
-def _scored_blocks(scorer: PairScorer, split: Split) -> Iterable[tuple[Floats, Bools]]:
+def scored_blocks(scorer: PairScorer, split: Split) -> Iterable[tuple[Floats, Bools]]:
     """Scores, with −inf for NaN, and which of the pairs are genuine."""
     _, codes = np.unique(
         np.concatenate([split.queries.identity, split.gallery.identity]), return_inverse=True
@@ -86,7 +86,7 @@ def _scored_blocks(scorer: PairScorer, split: Split) -> Iterable[tuple[Floats, B
 
 def search(scorer: PairScorer, split: Split) -> Searches:
     own, other = [], []
-    for scores, genuine in _scored_blocks(scorer, split):
+    for scores, genuine in scored_blocks(scorer, split):
         own.append(scores.max(axis=1, where=genuine, initial=-np.inf))
         other.append(scores.max(axis=1, where=~genuine, initial=-np.inf))
     mate, rival = np.concatenate(own), np.concatenate(other)
@@ -97,7 +97,7 @@ def true_accept_rate(scorer: PairScorer, split: Split, far: float = RATE) -> flo
     """Over all query–exemplar pairs. Only the highest impostor scores are kept in memory."""
     enough = _count(far, len(split.queries) * len(split.gallery)) + 1
     genuine_scores, highest, impostors = [], np.empty(0, dtype=np.float32), 0
-    for scores, genuine in _scored_blocks(scorer, split):
+    for scores, genuine in scored_blocks(scorer, split):
         genuine_scores.append(scores[genuine])
         impostors += int((~genuine).sum())
         highest = np.concatenate([highest, scores[~genuine]])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.evaluation.datasets import UNKNOWN_CAMERA
-from app.evaluation.datasets.stills import AT_USTC_SUBSETS
+from app.evaluation.datasets.stills import AT_USTC_SUBSETS, SYSU_SUBSET
 from app.evaluation.datasets.tracklets import CASIA_CONDITIONS
 from app.evaluation.metrics import PairScorer
 from app.evaluation.retrieval import Ranking, Term, rank
@@ -14,6 +14,8 @@ from app.evaluation.samples import Split
 from app.fusion.samples import Bools
 
 SIDE_VIEW = 90
+SYSU_DRAWS = 10
+SYSU_SEARCHES = {"all search": (1, 2, 4, 5), "indoor search": (1, 2)}
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Protocol:
     cross_modality: bool = False
     same_camera: bool = False
     """Whether a match from the query's own camera counts."""
+    blind: tuple[int, int] | None = None
+    """Queries from the first of these cameras meet nobody from the second."""
 
     def run(self, scorer: PairScorer, split: Split) -> Ranking:
         queries = split.queries.take(self.queries)
@@ -39,6 +43,7 @@ class Protocol:
             self.term,
             self.cross_modality,
             self.galleries,
+            self.blind,
         )
 
 
@@ -54,6 +59,8 @@ def standard_protocols(split: Split) -> list[Protocol]:
         return list(_any_time(split))
     if subsets <= set(CASIA_CONDITIONS.values()):
         return list(_walks(split))
+    if subsets == {SYSU_SUBSET}:
+        return list(_single_shot(split))
     if len(np.union1d(split.gallery.labels.outfit, split.queries.labels.outfit)) > 1:
         return [
             replace(general(split), name="same clothes", term="short"),
@@ -70,6 +77,19 @@ def _any_time(split: Split) -> Iterator[Protocol]:
             queries = np.isin(split.queries.columns["subset"], subsets)
             gallery = np.isin(split.gallery.columns["subset"], subsets)
             yield Protocol(f"{name}-{term}", queries, [gallery], term, name == "all-day")
+
+
+def _single_shot(split: Split) -> Iterator[Protocol]:
+    """SYSU-MM01: one picture of each person from each camera. Cameras 2 and 3 share a room."""
+    labels, rng = split.gallery.labels, np.random.default_rng(0)
+    shots = np.char.add(np.char.add(labels.camera.astype(str), " "), labels.identity)
+    draws = np.zeros((SYSU_DRAWS, len(labels)), dtype=bool)
+    for drawn in draws:
+        order = rng.permutation(len(labels))
+        drawn[order[np.unique(shots[order], return_index=True)[1]]] = True
+    for name, cameras in SYSU_SEARCHES.items():
+        galleries = list(draws & np.isin(labels.camera, cameras))
+        yield replace(general(split), name=name, galleries=galleries, blind=(3, 2))
 
 
 def _walks(split: Split) -> Iterator[Protocol]:

@@ -10,13 +10,13 @@ from typing import Any
 from app.evaluation import enrichment, studies
 from app.evaluation.compare import TRIALS, Figures, measure
 from app.evaluation.datasets import UNKNOWN_CAMERA
-from app.evaluation.methods import TooFewPeople, choose_methods
+from app.evaluation.fusion import CannotMeasure
+from app.evaluation.methods import LEARNERS, choose_methods
 from app.evaluation.metrics import RATE, Spread
 from app.evaluation.samples import Split
 from app.evaluation.site import Rates, Site, mean_rates
-from app.gallery.types import MethodName, Policy
-
-SERVED: tuple[MethodName, ...] = ("paper", "default")
+from app.fusion.registry import METHODS
+from app.gallery.types import Policy
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Plan:
     trials: int = TRIALS
     target_fpir: float = RATE
     badge_channel: str = "face"
+    teachers: Split | None = None
+    """Other people, for the methods that learn."""
 
 
 @dataclass
@@ -46,6 +48,11 @@ class Results:
     permutation: studies.Permutation | None = None
     exemplar_counts: studies.ExemplarCounts | None = None
     alpha_and_tau: list[studies.Setting] | None = None
+    separability: dict[str, studies.Row] | None = None
+    combinations: dict[str, studies.Row] | None = None
+    query_fusion: dict[str, studies.Row] = field(default_factory=dict)
+    halved: bool = True
+    """Whether the last two learn from one half of the pack and test the other, in turn."""
     admission_rules: dict[str, enrichment.Enrichment] | None = None
     badge: enrichment.BadgeStudy | None = None
     notes: list[str] = field(default_factory=list)
@@ -71,8 +78,10 @@ def service_rates(split: Split, policy: Policy, trials: int = TRIALS) -> Rates[S
 
 def evaluate(split: Split, plan: Plan, announce: Callable[[str], None] = lambda _: None) -> Results:
     """`announce` is told the name of each step as it starts."""
-    methods = choose_methods(split.gallery, plan.methods)
+    methods = choose_methods(split.gallery, plan.methods, plan.teachers)
     # Wrong names and labels should fail at once.
+    if plan.teachers:
+        plan.teachers.check_teaches(split)
     if "badge" in plan.studies:
         enrichment.badge_channel(split, plan.badge_channel)
     if {"badge", "enrichment"} & {*plan.studies}:
@@ -84,7 +93,7 @@ def evaluate(split: Split, plan: Plan, announce: Callable[[str], None] = lambda 
         announce(name)
         try:
             yield
-        except TooFewPeople as error:
+        except CannotMeasure as error:
             results.notes.append(f"Left out {name}: {error.detail}")
 
     def policy(**changes: Any) -> Policy:
@@ -93,7 +102,7 @@ def evaluate(split: Split, plan: Plan, announce: Callable[[str], None] = lambda 
     for name, method in methods.items():
         with step(name):
             results.methods[name] = measure(method, split, plan.trials)
-    for served in (name for name in SERVED if name in results.methods):
+    for served in (name for name in METHODS if name in results.methods):
         with step(f"the service with {served}"):
             results.service[served] = service_rates(split, policy(method=served), plan.trials)
             results.weights[served] = Site(split.gallery, policy(method=served)).weights()
@@ -109,6 +118,17 @@ def evaluate(split: Split, plan: Plan, announce: Callable[[str], None] = lambda 
                     results.exemplar_counts = studies.exemplar_counts(split)
                 case "alpha-tau":
                     results.alpha_and_tau = studies.alpha_and_tau(split, plan.trials)
+                case "separability":
+                    results.separability = studies.separability(split, plan.trials)
+                case "combination":
+                    lessons = studies.lessons(split, plan.teachers)
+                    results.combinations = studies.combinations(lessons, plan.trials)
+                case "query-fusion":
+                    lessons = studies.lessons(split, plan.teachers)
+                    for name in (*studies.UNTAUGHT, *LEARNERS):
+                        with step(f"{name} in the {study} study"):
+                            row = studies.query_fusion(lessons, name, plan.trials)
+                            results.query_fusion[name] = row
                 case "enrichment":
                     results.admission_rules = {
                         name: enrichment.enrichment(split, policy(admission=rule))
@@ -128,6 +148,7 @@ def _describe(split: Split, plan: Plan) -> Results:
         int((~split.mated).sum()),
         plan.trials,
         plan.target_fpir,
+        halved=plan.teachers is None,
     )
     if (split.queries.labels.camera != UNKNOWN_CAMERA).any():
         results.notes.append(

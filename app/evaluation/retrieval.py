@@ -66,12 +66,14 @@ def rank(
     term: Term = "any",
     cross_modality: bool = False,
     parts: Sequence[Bools] | None = None,
+    blind: tuple[int, int] | None = None,
 ) -> Ranking:
     """Gallery rows of the query's person and camera never count.
 
     The `short` term also drops that person's other outfits, and `long` the same outfit.
     `cross_modality` drops everyone's rows in the query's own modality. `parts` are masks of the
-    gallery, each searched as a gallery of its own.
+    gallery, each searched as a gallery of its own. Queries from the first camera of `blind` meet
+    no row from the second.
     """
     if parts is None:
         parts = [np.ones(len(gallery), dtype=bool)]
@@ -89,6 +91,8 @@ def rank(
         for row, scores in zip(block, scorer(block), strict=True):
             own = np.array(rows_of[query.identity[row]])
             others = comparable[query.modality[row]].copy()
+            if blind and query.camera[row] == blind[0]:
+                others &= gallery.camera != blind[1]
             counted = others[own]
             others[own] = False
             if query.camera[row] != UNKNOWN_CAMERA:

@@ -35,12 +35,22 @@ class Labelled(Samples):
 
     @classmethod
     def of(
-        cls, pack: Pack, supporting: Collection[str] = (), max_age: Mapping[str, float] = {}
+        cls,
+        pack: Pack,
+        supporting: Collection[str] = (),
+        max_age: Mapping[str, float] = {},
+        faces: Collection[str] = (),
     ) -> Self:
-        for name in (*supporting, *max_age):
+        for name in (*supporting, *max_age, *faces):
             check_channel(name, pack.embeddings)
         pool = {
-            k: Channel(k, matrix.shape[1], supporting=k in supporting, max_age=max_age.get(k))
+            k: Channel(
+                k,
+                matrix.shape[1],
+                supporting=k in supporting,
+                max_age=max_age.get(k),
+                kind="face" if k in faces else None,
+            )
             for k, matrix in pack.embeddings.items()
         }
         samples = samples_of(pool, [pack.sighting(row) for row in range(len(pack))])
@@ -87,7 +97,7 @@ class Labelled(Samples):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
     gallery: Labelled
     """Sorted by identity. Each row has at least one channel."""
@@ -108,6 +118,23 @@ class Split:
             )
         return split
 
+    def check_teaches(self, tested: "Split") -> None:
+        """What is learnt here must apply to those channels, and flatter none of those people."""
+        mine, theirs = ([f"{c.name} ({c.dim})" for c in s.gallery.channels] for s in (self, tested))
+        if mine != theirs:
+            raise BadInput(
+                "bad_pack",
+                f"The pack to learn from has the channels {', '.join(mine)}. "
+                f"It needs those of the tested one, in order: {', '.join(theirs)}.",
+            )
+        here, there = (np.union1d(s.gallery.identity, s.queries.identity) for s in (self, tested))
+        if len(both := np.intersect1d(here, there)):
+            raise BadInput(
+                "bad_pack",
+                f"The pack to learn from shares {len(both)} identities with the tested one, such "
+                f"as '{both[0]}'. It must hold other people, under other labels.",
+            )
+
     @cached_property
     def mated(self) -> Bools:
         """Which queries show someone in the gallery."""
@@ -120,6 +147,19 @@ class Split:
         for _ in range(count):
             kept = rng.permutation(people)[: int(ENROLLED_SHARE * len(people))]
             yield Split(self.gallery.take(np.isin(self.gallery.identity, kept)), self.queries)
+
+    @cached_property
+    def halves(self) -> tuple["Split", "Split"]:
+        """Two seeded halves with nobody in common. Each has half the strangers too."""
+        rng = np.random.default_rng(0)
+        groups = self.gallery.people, np.setdiff1d(self.queries.identity, self.gallery.people)
+        first = np.concatenate([rng.permutation(people)[::2] for people in groups])
+
+        def half(invert: bool) -> Split:
+            parts = self.gallery, self.queries
+            return Split(*(p.take(np.isin(p.identity, first, invert=invert)) for p in parts))
+
+        return half(False), half(True)
 
 
 def check_channel(name: str, known: Collection[str]) -> None:

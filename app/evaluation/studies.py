@@ -1,14 +1,19 @@
 """The fusion paper's ablations, repeated on a pack."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from app.evaluation.baselines import baseline
 from app.evaluation.compare import ClosedSet, closed_set, fnir, open_set
-from app.evaluation.methods import DEFAULT, EQUAL, PAPER, Fusion, TooFewPeople
+from app.evaluation.fusion import DEFAULT, EQUAL, PAPER, CannotMeasure, Fusion, tuned
+from app.evaluation.methods import FUSIONS, LEARNERS
 from app.evaluation.metrics import Method, Spread, search, share
-from app.evaluation.samples import Split
+from app.evaluation.query import combination, qme
+from app.evaluation.samples import LEAST_IDENTITIES, Split
+from app.evaluation.separability import APPROACHES
+from app.fusion.paper import PaperStatistics
 
 PERMUTATIONS = 100
 DRAWS = 30
@@ -17,6 +22,11 @@ LEAST_PEOPLE = 25
 """With one exemplar each, the fewest people who leave every identity a tail to calibrate on."""
 ALPHAS = (0, 0.25, 0.5, 0.75, 1)
 TAUS = (0.1, 0.25, 1, 2, 4)
+UNTAUGHT = ("z-score", "paper", "paper-quality", "default")
+"""What the methods that learn are set beside."""
+
+Lesson = tuple[Split, Split]
+"""The people to learn from, and those to test on."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +49,22 @@ class ExemplarCounts:
 
 
 @dataclass(frozen=True)
-class Setting(ClosedSet):
+class Row(ClosedSet):
+    fnir: Spread
+
+    @classmethod
+    def of(cls, tests: Sequence[tuple[Method, Split]], trials: int) -> "Row":
+        """The mean over these methods, each on its own people."""
+        closed = [astuple(closed_set(method(split.gallery), split)) for method, split in tests]
+        searches = [each for method, split in tests for each in open_set(method, split, trials)]
+        rank1, mean_ap, tar = np.mean(closed, axis=0).tolist()
+        return cls(rank1, mean_ap, tar, fnir(searches))
+
+
+@dataclass(frozen=True)
+class Setting(Row):
     alpha: float
     tau: float
-    fnir: Spread
 
 
 def calibration(split: Split, trials: int) -> dict[str, TailEffect]:
@@ -68,7 +90,7 @@ def exemplar_counts(split: Split, draws: int = DRAWS) -> ExemplarCounts:
     enough = max(LEAST_PEOPLE, len(people) // 3)
     counts = [count for count in EXEMPLAR_COUNTS if (held >= count).sum() >= enough]
     if not counts:
-        raise TooFewPeople(
+        raise CannotMeasure(
             "gallery_too_small",
             f"The exemplar study needs {LEAST_PEOPLE} identities, but has {len(people)}.",
         )
@@ -97,14 +119,42 @@ def exemplar_counts(split: Split, draws: int = DRAWS) -> ExemplarCounts:
 
 
 def alpha_and_tau(split: Split, trials: int) -> list[Setting]:
-    methods = [replace(PAPER, alpha=alpha) for alpha in ALPHAS]
-    methods += [replace(PAPER, tau=tau) for tau in TAUS]
+    settings = [(alpha, PaperStatistics.tau) for alpha in ALPHAS]
+    settings += [(PaperStatistics.alpha, tau) for tau in TAUS]
     return [
-        Setting(
-            **vars(closed_set(method(split.gallery), split)),
-            alpha=method.alpha,
-            tau=method.tau,
-            fnir=fnir(open_set(method, split, trials)),
-        )
-        for method in methods
+        Setting(**vars(Row.of([(tuned(alpha, tau), split)], trials)), alpha=alpha, tau=tau)
+        for alpha, tau in settings
     ]
+
+
+def separability(split: Split, trials: int) -> dict[str, Row]:
+    """Table A2."""
+    return {name: Row.of([(method, split)], trials) for name, method in APPROACHES.items()}
+
+
+def lessons(split: Split, teachers: Split | None) -> list[Lesson]:
+    """Without other people to learn from, each half of the pack teaches for the other."""
+    if teachers:
+        return [(teachers, split)]
+    first, second = halves = split.halves
+    if any(len(h.gallery.people) < LEAST_IDENTITIES or not h.mated.any() for h in halves):
+        raise CannotMeasure(
+            "gallery_too_small",
+            f"Each half of the pack needs {LEAST_IDENTITIES} identities, and a query of one.",
+        )
+    return [(first, second), (second, first)]
+
+
+def query_fusion(lessons: Sequence[Lesson], name: str, trials: int) -> Row:
+    """One of `UNTAUGHT` or of the learners."""
+    learn = LEARNERS.get(name, lambda _: FUSIONS[name])
+    return Row.of([(learn(teachers), tested) for teachers, tested in lessons], trials)
+
+
+def combinations(lessons: Sequence[Lesson], trials: int) -> dict[str, Row]:
+    """Table A1, with QME's weights."""
+    tests = [(combination.rules(qme.weights(teachers)), tested) for teachers, tested in lessons]
+    return {
+        name: Row.of([(rules[name], tested) for rules, tested in tests], trials)
+        for name in tests[0][0]
+    }

@@ -9,7 +9,7 @@ from app.evaluation.enrichment import ORDERS, BadgeStudy, Enrichment, Tally
 from app.evaluation.metrics import Spread
 from app.evaluation.results import Results
 from app.evaluation.site import Rates
-from app.evaluation.studies import ExemplarCounts, Permutation
+from app.evaluation.studies import ExemplarCounts, Permutation, Row
 from app.gallery.rules import USABLE
 
 CLOSED_SET = ["Rank-1", "mAP", "TAR@1%FAR"]
@@ -105,10 +105,29 @@ def _studies(results: Results) -> Iterator[Table]:
                 for s in results.alpha_and_tau
             ],
         )
+    if results.separability:
+        note = "The paper's Table A2: its method, with each identity's weights from these."
+        yield _rows("Separability", note, "Measure", results.separability)
+    taught = (
+        "Each half of the people is tested with what the other half taught."
+        if results.halved
+        else "They learn from the other pack."
+    )
+    if results.query_fusion:
+        note = f"Methods that learn, beside some that do not. {taught}"
+        yield _rows("Query-conditioned fusion", note, "Method", results.query_fusion)
+    if results.combinations:
+        note = f"The paper's Table A1: ways to join QME's weights to an identity's. {taught}"
+        yield _rows("Combination rules", note, "Rule", results.combinations)
     if results.admission_rules:
         yield _enrichment(results.admission_rules)
     if results.badge:
         yield _badge(results.badge)
+
+
+def _rows(title: str, note: str, heading: str, rows: dict[str, Row]) -> Table:
+    cells = [[name, *_closed(row), percent(row.fnir)] for name, row in rows.items()]
+    return Table(title, note, [heading, *CLOSED_SET, FNIR], cells)
 
 
 def _permutation(study: Permutation) -> Table:

@@ -10,11 +10,13 @@ from app.fusion.curves import deviate_of
 from app.fusion.default_fit import DefaultStatistics, fit_statistics, nearby_people
 from app.fusion.method import Indexed, Prepared, Probes
 from app.fusion.paper import best_exemplars, divide_scores
-from app.fusion.reference import fisher
+from app.fusion.reference import Reference, fisher
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
+from app.fusion.strangers import Strangers
 from app.fusion.tails import ORDINARY
 from app.fusion.templates import MIN_QUALITY, Templates, left_out_cosines, person_scores
-from models.pool import Channel
+from app.fusion.whitening import Whitening
+from models.pool import FLOOR_GALLERY, Channel
 
 OWN_DPRIME = 0.25
 """A few exemplars give a noisy d′, so a person's own moves their weights only this far."""
@@ -23,6 +25,9 @@ SECOND_TRY = 0.18
 
 
 class Default:
+    stored: ClassVar[tuple[type, ...]] = (DefaultStatistics, Whitening, Strangers, Reference)
+    least_holders: ClassVar[int] = FLOOR_GALLERY + 1
+    is_normal: ClassVar[bool] = True
     tail_trust: ClassVar[tuple[float, float]] = (1 / 3, 0.0)
     tail_limit: ClassVar[float] = 4.5
     scale_worth: ClassVar[float] = 150.0

@@ -56,7 +56,6 @@ def nearby_people(cohort: People, channel: int) -> Bools:
 def fit_statistics(
     cohort: People, channels: Sequence[Channel], trusted: Bools
 ) -> DefaultStatistics:
-    """`trusted` marks the cohort's rows that an operator vouched for."""
     count = len(channels)
     views = [Whitening.fit(cohort, k, familiarity_of(cohort.held[:, k])) for k in range(count)]
     strength = np.array(

@@ -1,9 +1,11 @@
 """What the gallery asks of a fusion method."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 from app.fusion.samples import Bools, Floats, Ints, People, Rows, Samples
+from models.pool import Channel
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,12 @@ class Indexed:
 class Method(Protocol):
     """Gallery-wide statistics, frozen for an epoch, and the scoring that uses them."""
 
+    stored: ClassVar[tuple[type, ...]]
+    """The dataclass of `statistics`, and then those inside it."""
+    least_holders: ClassVar[int]
+    """How many people must hold a channel before the gallery gives it a scale."""
+    is_normal: ClassVar[bool]
+    """Whether strangers' fused scores are standard normal, so that the usual tail is known."""
     tail_trust: ClassVar[tuple[float, float]]
     """How much an identity's own tail mean and deviation count in Eq. 6. The paper has 1 and 1."""
     tail_limit: ClassVar[float]
@@ -65,13 +73,19 @@ class Method(Protocol):
     shortlist: ClassVar[int]
     """Index entries to fetch per channel."""
 
+    def __init__(self, statistics: Any, cohort: People) -> None: ...
+
+    @classmethod
+    def fit(cls, cohort: People, channels: Sequence[Channel], trusted: Bools) -> Self:
+        """`trusted` marks the cohort's rows that an operator vouched for."""
+
     @property
     def cohort(self) -> People:
         """The exemplars that stand for the whole gallery."""
 
     @property
     def statistics(self) -> Any:
-        """A dataclass of arrays and numbers. With the cohort, it rebuilds the method."""
+        """Arrays and numbers, among them (K,) `used`, `score_mean` and `score_std`."""
 
     @property
     def lasting(self) -> Bools:

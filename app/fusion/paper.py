@@ -1,5 +1,6 @@
 """The `paper` method: identity-conditioned score fusion, Eq. 2–5 and 8."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -9,6 +10,7 @@ from scipy.special import softmax
 from app.fusion.method import Entries, Indexed, Prepared, Probes
 from app.fusion.samples import MIN_HOLDERS, Bools, Floats, Ints, People, Samples
 from app.fusion.separation import dprime, impostor_statistics, typical
+from models.pool import Channel
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,9 @@ class PaperStatistics:
     score_mean: Floats
     score_std: Floats
     typical_dprime: Floats
-    alpha: float
-    tau: float
+    alpha: float = 0.5
+    """0 gives equal weights."""
+    tau: float = 0.5
 
 
 def best_exemplars(
@@ -38,6 +41,9 @@ def divide_scores(total: Floats, scale: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Paper:
+    stored: ClassVar[tuple[type, ...]] = (PaperStatistics,)
+    least_holders: ClassVar[int] = MIN_HOLDERS
+    is_normal: ClassVar[bool] = False
     tail_trust: ClassVar[tuple[float, float]] = (1.0, 1.0)
     tail_limit: ClassVar[float] = np.inf
     scale_worth: ClassVar[float] = 0.5
@@ -48,12 +54,11 @@ class Paper:
     cohort: People
 
     @classmethod
-    def fit(cls, cohort: People, alpha: float = 0.5, tau: float = 0.5) -> Self:
-        """α = 0 gives equal weights."""
-        used = (cohort.held > 0).sum(axis=0) >= MIN_HOLDERS
+    def fit(cls, cohort: People, channels: Sequence[Channel], trusted: Bools) -> Self:
+        used = (cohort.held > 0).sum(axis=0) >= cls.least_holders
         mean, std = impostor_statistics(cohort)
         usual = typical(dprime(cohort, cohort))
-        return cls(PaperStatistics(used, mean, std, usual, alpha, tau), cohort)
+        return cls(PaperStatistics(used, mean, std, usual), cohort)
 
     @property
     def lasting(self) -> Bools:
@@ -70,9 +75,12 @@ class Paper:
         return Indexed(self.prepare(people).factors, tuple(entries))
 
     def weigh(self, people: People, prepared: Prepared) -> tuple[Floats, Floats]:
-        """Eq. 2 and 3, over the channels in use."""
+        """Eq. 2 and 3."""
+        return self.profile(dprime(people, self.cohort))
+
+    def profile(self, own: Floats) -> tuple[Floats, Floats]:
+        """(N, K) separations with their gaps filled, and Eq. 3 of them over the channels in use."""
         stats = self.statistics
-        own = dprime(people, self.cohort)
         dprimes = np.where(np.isnan(own), stats.typical_dprime, own)
         preference = softmax(np.where(stats.used, dprimes / stats.tau, -np.inf), axis=1)
         return dprimes, (1 - stats.alpha) * stats.used / stats.used.sum() + stats.alpha * preference

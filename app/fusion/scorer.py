@@ -77,6 +77,8 @@ class Scorer:
     @classmethod
     def fit(cls, method: Method) -> Self | None:
         """None if the cohort is too small for a tail."""
+        if method.is_normal:
+            return cls.on_normal_scale(method)
         if not method.statistics.used.any():
             return None
         prepared = method.prepare(method.cohort)
@@ -86,7 +88,6 @@ class Scorer:
 
     @classmethod
     def on_normal_scale(cls, method: Method) -> Self:
-        """For a method whose fused scores are standard normal, so that the usual tail is known."""
         count = max(len(method.cohort.samples), LEAST_PRIOR)
         return cls(method, TailPrior(NORMAL_MEAN, NORMAL_STD, count))
 
@@ -147,14 +148,14 @@ class Scorer:
         fused = [self.method.fuse(evidence, people, usual, probes.weights * k) for k in channels]
         return (np.array(fused) - self.prior.mean) / self.prior.std
 
-    def score_exemplars(self, queries: Samples, fitted: Fitted) -> Floats:
+    def score_exemplars(self, probes: Probes, fitted: Fitted) -> Floats:
         """(R, Q) final scores of each exemplar alone under its identity's profile."""
         people = fitted.people
         alone = People(people.samples, np.ones_like(people.owner), people.keys[people.owner])
         single = Fitted(
             alone, self.method.prepare(alone).factors, fitted.profiles.take(people.owner)
         )
-        return self.score(self.method.probe(queries), single)
+        return self.score(probes, single)
 
     def rehearse(self, people: People) -> tuple[Fitted, Floats]:
         """Fit these people, and find each impostor's best score among them.

@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from app.fusion.default import Default
-from app.fusion.paper import Paper
-from app.fusion.samples import MIN_HOLDERS, Bools, Ints, People
+from app.fusion.registry import METHODS
+from app.fusion.samples import Bools, Ints, People
 from app.fusion.scorer import Scorer
 from app.gallery.epoch import Epoch, recipe
 from app.gallery.fair_lock import FairLock
@@ -82,11 +82,12 @@ def build_epoch(
 
 
 def _fit(cohort: People, trusted: Bools, rules: Rules) -> Scorer:
-    """`paper` needs a crowd, so `default` decides while it would leave a known channel out."""
+    """Other methods need a crowd, so `default` decides while they would leave a channel out."""
+    wanted = METHODS[rules.policy.method]
     holders = (cohort.held > 0).sum(axis=0) * rules.identifying
     known = np.array([c.floor is not None or c.curve is not None for c in rules.channels], bool)
-    crowded = holders >= MIN_HOLDERS
-    suits_paper = crowded.any() and not (known & (holders > 0) & ~crowded).any()
-    if rules.policy.method == "paper" and suits_paper and (paper := Scorer.fit(Paper.fit(cohort))):
-        return paper
+    crowded = holders >= wanted.least_holders
+    suits = crowded.any() and not (known & (holders > 0) & ~crowded).any()
+    if suits and (scorer := Scorer.fit(wanted.fit(cohort, rules.channels, trusted))):
+        return scorer
     return Scorer.on_normal_scale(Default.fit(cohort, rules.channels, trusted))

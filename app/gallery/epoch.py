@@ -12,17 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from app.fusion.default_fit import DefaultStatistics
-from app.fusion.paper import PaperStatistics
-from app.fusion.reference import Reference
+from app.fusion.registry import METHODS
 from app.fusion.samples import Ints
 from app.fusion.scorer import Profiles
-from app.fusion.strangers import Strangers
 from app.fusion.tails import TailPrior
 from app.fusion.threshold import Thresholds
-from app.fusion.whitening import Whitening
 from app.gallery.traffic import Traffic
-from app.gallery.types import Policy
+from app.gallery.types import MethodName, Policy
 from models.pool import Channel
 
 FORMAT = 2
@@ -43,11 +39,18 @@ class Epoch:
     """A digest of the non-members."""
     cohort: Ints
     """The marks of the exemplars that the statistics came from."""
-    statistics: PaperStatistics | DefaultStatistics
+    statistics: Any
+    """Those of `method`."""
     prior: TailPrior
     traffic: Traffic
     """Handed on from one epoch to the next, since nothing else keeps it."""
     thresholds: Thresholds
+
+    @property
+    def method(self) -> MethodName:
+        """The one that the recipe asks for, unless `default` had to stand in for it."""
+        wanted = json.loads(self.recipe)[0]
+        return wanted if isinstance(self.statistics, METHODS[wanted].stored[0]) else "default"
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {}
@@ -81,7 +84,7 @@ def recipe(channels: Sequence[Channel], policy: Policy) -> str:
     return json.dumps([policy.method, policy.target_fpir, pool], default=float)
 
 
-_STATISTICS = (PaperStatistics, DefaultStatistics, Whitening, Strangers, Reference)
+_STATISTICS = [part for method in METHODS.values() for part in method.stored]
 _PARTS = {k.__name__: k for k in (Epoch, Profiles, TailPrior, Traffic, Thresholds, *_STATISTICS)}
 
 

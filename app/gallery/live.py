@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.fusion.default import Default
 from app.fusion.method import Indexed, Method, Probes
-from app.fusion.paper import Paper, PaperStatistics
+from app.fusion.registry import METHODS
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
 from app.fusion.scorer import Fitted, Profiles, Scorer
 from app.gallery.epoch import Epoch
@@ -51,13 +50,8 @@ class Live:
 
     def scorer_for(self, cohort: People) -> Scorer:
         """With what is left of the epoch's cohort. It needs no lock."""
-        statistics = self.epoch.statistics
-        method: Method = (
-            Paper(statistics, cohort)
-            if isinstance(statistics, PaperStatistics)
-            else Default(statistics, cohort)
-        )
-        return Scorer(method, self.epoch.prior)
+        epoch = self.epoch
+        return Scorer(METHODS[epoch.method](epoch.statistics, cohort), epoch.prior)
 
     def in_use(self, roster: Roster) -> Bools:
         """(K,) the channels that have a scale, and someone to compare with."""

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.fusion.paper import PaperStatistics
-from app.fusion.samples import MIN_HOLDERS, Bools
+from app.fusion.registry import METHODS
+from app.fusion.samples import Bools
 from app.fusion.threshold import supported_fpir
 from app.gallery.live import Live
 from app.gallery.rehearsal import NonMembers
 from app.gallery.roster import Roster
 from app.gallery.rules import Rules
 from app.gallery.traffic import News
-from app.gallery.types import ChannelSummary, MethodName, Staleness, Summary
+from app.gallery.types import ChannelSummary, Staleness, Summary
 from models.advisory import Advisory
 from models.pool import FLOOR_GALLERY, NO_FACE, Pool
 
@@ -52,9 +52,7 @@ def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers)
     epoch, target, in_use = live.epoch, rules.policy.target_fpir, live.in_use(roster)
     stats, deciding = epoch.statistics, in_use & rules.identifying
     is_calibrated = bool(deciding.any())
-    method: MethodName = rules.policy.method
-    if is_calibrated and not isinstance(stats, PaperStatistics):
-        method = "default"
+    method = epoch.method if is_calibrated else rules.policy.method
     channels = {}
     for k, (name, holders) in enumerate(zip(roster.channels, roster.holders.tolist(), strict=True)):
         mean, std = float(stats.score_mean[k]), float(stats.score_std[k])
@@ -63,7 +61,7 @@ def summarise(roster: Roster, live: Live, rules: Rules, non_members: NonMembers)
     # A reference curve vouches as far as the people whom it was measured on.
     curves = [c.curve for c, decides in zip(rules.channels, deciding, strict=True) if decides]
     measured = min((curve.people if curve else 0 for curve in curves), default=0)
-    strangers = max(epoch.thresholds.strangers, measured if method == "default" else 0)
+    strangers = max(epoch.thresholds.strangers, measured if live.method.is_normal else 0)
     summary = Summary(
         method,
         epoch.built_at,
@@ -96,14 +94,15 @@ def _warnings(summary: Summary, rules: Rules, used: Bools) -> Iterator[str]:
                 number=FLOOR_GALLERY + 1,
             )
         return
-    if summary.method != rules.policy.method:
+    if summary.method != (wanted := rules.policy.method):
+        crowd = METHODS[wanted].least_holders
         yield Advisory(
-            f"The `paper` method needs {MIN_HOLDERS} identities and over 20 exemplars. "
+            f"The `{wanted}` method needs {crowd} identities and over 20 exemplars. "
             "Until then `default` decides.",
             "paper_method_waits",
-            number=MIN_HOLDERS,
+            number=crowd,
         )
-    least = MIN_HOLDERS if summary.method == "paper" else FLOOR_GALLERY + 1
+    least = METHODS[summary.method].least_holders
     for channel, has_scale in zip(rules.channels, used, strict=True):
         name, holders = channel.name, summary.channels[channel.name].holders
         until = f"until {least} identities have it"

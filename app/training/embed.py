@@ -27,6 +27,14 @@ def items_to_embed(items: Sequence[Item]) -> list[Item]:
     return [i for i in items if i.split in ("query", "gallery")] or split_for_testing(items)
 
 
+def items_to_teach(items: Sequence[Item]) -> list[Item]:
+    """The training people as a gallery and queries, in a data set that has others to test."""
+    if not any(item.split == "query" for item in items):
+        return []
+    # Samples in a row share a camera, clothes and a moment, so the halves have little in common.
+    return split_for_testing([item for item in items if item.split == "train"])
+
+
 class PackBuilder:
     """Keeps its pieces in a folder beside the pack until `finish` joins them."""
 

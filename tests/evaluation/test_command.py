@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -71,6 +72,32 @@ def test_every_study_gives_its_table(tmp_path, monkeypatch):
     shown = run(made_up_pack(queries=2), tmp_path, "--studies", "--method", "paper")
     for row in ("equal weights", "shuffled", "3", "0.75", "margin", "without face"):
         assert re.search(rf"^{row} .* \d+\.\d", shown, re.MULTILINE), row
+    for row in ("AUC", "LDA", "qme", "default-worth", "geometric mean", "reciprocal ranks"):
+        assert re.search(rf"^{row} .* \d+\.\d ±", shown, re.MULTILINE), row
+
+
+def test_methods_learn_from_another_pack_unless_it_shares_people_or_lacks_channels(tmp_path):
+    def learn_from(teachers):
+        teachers.save(tmp_path / "others.npz")
+        options = ["--learn-from", tmp_path / "others.npz", "--method", "paper-qme", "--json"]
+        return json.loads(run(made_up_pack(), tmp_path, *options))["methods"]
+
+    others = made_up_pack(seed=1)
+    with pytest.raises(BadInput, match="shares 45 identities"):
+        learn_from(others)
+    others = replace(others, identity=np.char.add("other-", others.identity))
+    assert learn_from(others)["paper-qme"]["rank1"] > 0.9
+    with pytest.raises(BadInput, match=r"has the channels face \(24\)\. It needs"):
+        learn_from(replace(others, embeddings={"face": others.embeddings["face"]}))
+
+
+def test_qme_is_left_out_with_advice_until_a_face_is_named(tmp_path):
+    pack = made_up_pack(noise={"adaface": 0.8, "cal": 1.1})
+    options = ["--method", "mean", "--study", "query-fusion", "--json"]
+    without = json.loads(run(pack, tmp_path, *options))
+    assert "fusion-agent" in without["query_fusion"] and "qme" not in without["query_fusion"]
+    assert any("--face" in note for note in without["notes"])
+    assert "qme" in json.loads(run(pack, tmp_path, *options, "--face", "adaface"))["query_fusion"]
 
 
 def test_a_small_pack_gives_what_it_can_and_says_why_not_more(tmp_path):
@@ -87,6 +114,8 @@ def test_a_small_pack_gives_what_it_can_and_says_why_not_more(tmp_path):
     ("options", "message"),
     [
         (["--method", "best"], "only-face.*got 'best'"),
+        (["--method", "qme"], "--learn-from, or use --study query-fusion"),
+        (["--face", "iris"], "face, body, but not 'iris'"),
         (["--supporting", "gait"], "face, body, but not 'gait'"),
         (["--study", "badge", "--badge-channel", "iris"], "not 'iris'"),
         (["--max-age", "gait=60"], "face, body, but not 'gait'"),

@@ -54,6 +54,44 @@ def test_market_drops_junk_and_keeps_distractors_apart(tmp_path):
     ]
 
 
+def test_cuhk03_is_read_with_the_detectors_boxes(tmp_path):
+    for boxes, person in (("detected", "0003"), ("labeled", "0004")):
+        tree(tmp_path / boxes, f"query/{person}_c1_21.png", f"bounding_box_test/{person}_c2_26.png")
+    expected = [("0003", "query", 1), ("0003", "gallery", 2)]
+    assert read(tmp_path, "cuhk03", "identity", "split", "camera") == expected
+    assert {item.identity for item in read_dataset(tmp_path / "labeled", "cuhk03")} == {"0004"}
+
+
+@pytest.mark.parametrize("start", ["", "rgb"])
+def test_prcc(tmp_path, start):
+    tested = (f"rgb/test/{camera}/001/cropped_rgb001.jpg" for camera in "ABC")
+    tree(tmp_path, "rgb/train/092/C_cropped_rgb001.jpg", "rgb/val/092/B_1.jpg", *tested)
+    tree(tmp_path, "sketch/train/092/A_1.jpg")
+    assert read(tmp_path / start, "prcc", "identity", "split", "camera", "outfit") == [
+        ("092", "train", 3, "changed"),
+        ("092", "val", 2, "first"),
+        ("001", "gallery", 1, "first"),
+        ("001", "query", 2, "first"),
+        ("001", "query", 3, "changed"),
+    ]
+
+
+def test_sysu_mm01(tmp_path):
+    shots = ["cam1/0001", "cam3/0001", "cam4/0334", "cam2/0006", "cam6/0006", "cam1/0099"]
+    tree(tmp_path, "exp/available_id.mat", *(f"{shot}/0001.jpg" for shot in shots))
+    tree(tmp_path / "exp", train_id="1,2", val_id="\ufeff334\r\n", test_id="6, 10\n")
+    assert read(tmp_path, "sysu-mm01", "identity", "split", "camera", "modality") == [
+        ("0001", "train", 1, "rgb"),
+        ("0001", "train", 3, "infrared"),
+        ("0334", "val", 4, "rgb"),
+        ("0006", "gallery", 2, "rgb"),
+        ("0006", "query", 6, "infrared"),
+    ]
+    tree(tmp_path / "exp", test_id="6;10")
+    with pytest.raises(BadInput, match=r"test_id.txt: expected numbers.*'6;10'"):
+        read_dataset(tmp_path)
+
+
 def test_ltcc(tmp_path):
     tree(tmp_path, "train/144_1_c11_011239.png", "query/002_3_c2_1.png", "test/002_4_c5_1.png")
     assert read(tmp_path, "ltcc", "identity", "split", "outfit", "camera") == [

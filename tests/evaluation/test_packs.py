@@ -3,7 +3,8 @@
 import pytest
 
 from app.evaluation.compare import fnir, open_set
-from app.evaluation.methods import DEFAULT, EQUAL, PAPER, choose_methods
+from app.evaluation.fusion import DEFAULT, EQUAL, PAPER
+from app.evaluation.methods import choose_methods
 from app.evaluation.pack import load_pack
 from app.evaluation.samples import Split
 from tests.shared import shared_data

@@ -109,3 +109,20 @@ def test_casia_b_searches_one_view_at_a_time():
         rows += [("c", "gallery", 170, view, "normal")]
     expected = {"bag, 90°": (1, 1), "bag, across views": (0.5, 2)}
     assert rank1_by_protocol(rows, ["camera", "subset"]) == expected
+
+
+def test_sysus_third_camera_meets_nobody_from_the_second():
+    gallery = [("a", 10, 1), ("b", 1, 2), ("c", 90, 1), ("c", 3, 5)]
+    rows = [(person, "gallery", *rest, "sysu-mm01") for person, *rest in gallery]
+    rows += [("a", "query", 0, camera, "sysu-mm01") for camera in (3, 6)]
+    found = rank1_by_protocol(rows, ["camera", "subset"])
+    assert found == {"all search": (0, 20), "indoor search": (0.5, 20)}
+
+
+def test_sysu_draws_one_picture_of_each_person_from_each_camera():
+    rows = [(p, "gallery", n, c, "sysu-mm01") for p in "abc" for c in (1, 4) for n in range(5)]
+    pack = labelled_pack([*rows, ("a", "query", 0, 3, "sysu-mm01")], ["camera", "subset"])
+    everywhere, _ = standard_protocols(Split.of(pack))
+    draws = np.array(everywhere.galleries)
+    assert (draws.reshape(10, 6, 5).sum(axis=2) == 1).all()
+    assert len(np.unique(draws, axis=0)) == 10

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.evaluation.enrichment import badge_study, enrichment
-from app.evaluation.methods import PAPER, Fusion
+from app.evaluation.fusion import EQUAL, PAPER, Fusion
 from app.evaluation.metrics import search
 from app.evaluation.samples import Split
 from app.evaluation.site import Site, named
@@ -32,7 +32,7 @@ def test_without_calibration_equal_weights_are_the_mean_z_score(split):
     cosines = split.gallery.cosines(split.gallery)
     impostors = cosines[split.gallery.identity[:, None] != split.gallery.identity].astype(float)
     z = (split.queries.cosines(split.gallery) - impostors.mean(axis=0)) / impostors.std(axis=0)
-    matcher = replace(PAPER, alpha=0, calibrated=False)(split.gallery)
+    matcher = replace(EQUAL, calibrated=False)(split.gallery)
     assert matcher.pairs(split.queries) == pytest.approx(z.mean(axis=2), abs=1e-3)
 
 

@@ -55,6 +55,25 @@ def test_silhouettes_become_a_pack(tmp_path):
     assert "--supporting gait" in output
 
 
+def test_one_command_embeds_both_splits_and_writes_the_tables(tmp_path):
+    data = tmp_path / "data"
+    write_walks(data / "train", range(3), walks=2)
+    for split in ("query", "gallery"):
+        write_walks(data / split, range(3, 7), walks=1)
+    pool = pool_file(tmp_path, gait="gei", twin="gei")
+    taught, _ = run(data, pool, "--silhouettes", "--training")
+    assert taught.identity.tolist() == [f"badge-{n // 2}" for n in range(6)]
+    assert taught.split.tolist() == ["gallery", "query"] * 3
+    with pytest.raises(DprimeError, match="training and test splits"):
+        run(data / "train", pool, "--silhouettes", "--training")
+
+    options = ["--pool", pool, "--out", tmp_path / "all.npz", "--tables", tmp_path / "all.html"]
+    arguments = list(map(str, ["embed", data, "--silhouettes", *options]))
+    CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    assert (load_pack(tmp_path / "all-training.npz").identity == taught.identity).all()
+    assert ">fusion-agent<" in (tmp_path / "all.html").read_text(encoding="utf-8")
+
+
 def test_an_interrupted_run_resumes_but_not_past_a_changed_file(tmp_path, monkeypatch):
     monkeypatch.setattr(embed, "PIECE", 2)
     walks = write_walks(tmp_path / "walks", range(4), walks=2)

@@ -6,7 +6,16 @@ from pathlib import Path
 
 from app.evaluation.datasets.item import UNKNOWN_CAMERA, Item, bad_dataset, folders, images
 from app.evaluation.datasets.people import read_people, split_for_testing
-from app.evaluation.datasets.stills import AT_USTC_FOLDER, read_at_ustc, read_ltcc, read_market
+from app.evaluation.datasets.stills import (
+    AT_USTC_FOLDER,
+    prcc_folder,
+    read_at_ustc,
+    read_cuhk03,
+    read_ltcc,
+    read_market,
+    read_prcc,
+    read_sysu,
+)
 from app.evaluation.datasets.tracklets import CASIA_WALK, read_casia_b, read_ccvid, read_mevid
 
 __all__ = ["LAYOUTS", "UNKNOWN_CAMERA", "Item", "read_dataset", "split_for_testing"]
@@ -14,7 +23,10 @@ __all__ = ["LAYOUTS", "UNKNOWN_CAMERA", "Item", "read_dataset", "split_for_testi
 LAYOUTS: dict[str, Callable[[Path], Iterable[Item]]] = {
     "people": read_people,
     "market1501": read_market,
+    "cuhk03": read_cuhk03,
     "ltcc": read_ltcc,
+    "prcc": read_prcc,
+    "sysu-mm01": read_sysu,
     "ccvid": read_ccvid,
     "mevid": read_mevid,
     "at-ustc": read_at_ustc,
@@ -29,6 +41,12 @@ def detect_layout(root: Path) -> str:
     names = {child.name for child in children}
     if names & {"bounding_box_train", "bounding_box_test"}:
         return "market1501"
+    if (root / "detected" / "bounding_box_test").is_dir():
+        return "cuhk03"
+    if all((prcc_folder(root) / "test" / camera).is_dir() for camera in "AC"):
+        return "prcc"
+    if (root / "exp" / "test_id.txt").is_file():
+        return "sysu-mm01"
     if names & {"bbox_train", "bbox_test"}:
         return "mevid"
     if any((root / f"{split}.txt").is_file() for split in ("train", "gallery")):

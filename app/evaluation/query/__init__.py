@@ -1,0 +1,1 @@
+"""Query-conditioned fusion: methods that learn from other people what a query is worth."""
