@@ -57,11 +57,16 @@ class Searches:
     mated: Bools
 
     def threshold(self, fpir: float = RATE) -> float:
-        """Of M non-mated queries, the ⌊fpir · M⌋-th highest score; at least the highest."""
+        """Of M non-mated queries, the ⌊fpir · M⌋-th highest score; at least the highest.
+
+        If the next one ties with it, reaching it would let in more, so it must be exceeded.
+        """
         strangers = np.sort(self.best[~self.mated])[::-1]
         if not len(strangers):
             return float("nan")
-        return float(strangers[max(_count(fpir, len(strangers)), 1) - 1])
+        last, *refused = strangers[max(_count(fpir, len(strangers)), 1) - 1 :][:2]
+        is_tied = np.isfinite(last) and refused == [last]
+        return float(np.nextafter(last, np.inf, dtype=last.dtype) if is_tied else last)
 
     def fnir(self, fpir: float = RATE) -> float:
         if np.isnan(threshold := self.threshold(fpir)):

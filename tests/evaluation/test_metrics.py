@@ -20,6 +20,12 @@ def test_a_hit_ranks_first_and_reaches_the_threshold():
     assert found.fnir() == 0.5
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_strangers_who_tie_at_the_threshold_are_not_all_let_in(dtype):
+    found = searches(np.ones(250, dtype), np.array([1, 1, 1, 2], dtype), [True] * 4)
+    assert found.fnir() == 0.75
+
+
 def test_few_strangers_give_their_highest_score_and_none_give_no_figure():
     assert searches([1.0, 3.0], [2.0], [True]).threshold() == 3
     assert np.isnan(searches([], [2.0], [True]).fnir())
