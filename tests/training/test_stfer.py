@@ -73,7 +73,7 @@ def test_the_command_captions_each_sample_once(train, tmp_path, monkeypatch):
     described = []
 
     class Plain:
-        def __init__(self, folder, device):
+        def __init__(self, name, model_dir, device):
             pass
 
         def describe(self, images):
