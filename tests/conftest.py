@@ -2,7 +2,7 @@ import pytest
 
 from tests.servers import Postgres
 
-pytest_plugins = ["tests.pauses", "tests.skips"]
+pytest_plugins = ["tests.pauses", "tests.priority", "tests.skips"]
 
 
 @pytest.fixture(scope="session")

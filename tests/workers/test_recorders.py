@@ -1,6 +1,7 @@
 """Decoding: containers, codecs, damage and limits."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -74,7 +75,9 @@ def test_ffmpeg_has_every_listed_demuxer_and_decoder():
     ],
 )
 def test_containers_and_codecs_are_known_by_content(kind, codec):
-    frames = read(record(numbered(20), kind, codec))
+    # Run as root, SVT-AV1 gives the thread that calls it real-time priority for good.
+    with ThreadPoolExecutor(1) as apart:
+        frames = read(apart.submit(record, numbered(20), kind, codec).result())
     assert [number_of(frame) for frame in frames] == list(range(20))
     assert [round(frame.time, 2) for frame in frames] == tenths(20)
     assert frames[0].full.shape == (96, 128, 3)
