@@ -1,7 +1,7 @@
 """An ONNX network that turns a batch of pictures into a batch of vectors."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, Self
 
 import cv2
@@ -28,6 +28,21 @@ class Preprocessing(BaseModel):
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     size: tuple[Side, Side]
     """Height and width, for a network that does not fix its own."""
+
+
+def normaliser(rules: Preprocessing, channels_last: bool) -> Callable[[Image], NDArray[np.float32]]:
+    """What turns a picture of any size into a network's input."""
+    levels = np.arange(256, dtype=np.float32)[:, None] / 255
+    tables = ((levels - np.array(rules.mean, np.float32)) / np.array(rules.std, np.float32)).T
+
+    def normalised(image: Image) -> NDArray[np.float32]:
+        planes = cv2.split(resize(image, rules.size[1], rules.size[0]))
+        planes = planes[::-1] if rules.order == "bgr" else planes
+        # Looking each level up gives the formula's own bits, several times sooner.
+        values = [cv2.LUT(plane, table) for plane, table in zip(planes, tables, strict=True)]
+        return np.stack(values, axis=2 if channels_last else 0, dtype=np.float32)
+
+    return normalised
 
 
 class OnnxModel:
@@ -64,12 +79,4 @@ class OnnxModel:
 
     def _feed(self, rules: Preprocessing) -> None:
         self.preprocessing = rules
-        levels = np.arange(256, dtype=np.float32)[:, None] / 255
-        self._table = (levels - np.array(rules.mean, np.float32)) / np.array(rules.std, np.float32)
-
-    def _normalised(self, image: Image) -> NDArray[np.float32]:
-        planes = cv2.split(resize(image, self.size[1], self.size[0]))
-        planes = planes[::-1] if self.preprocessing.order == "bgr" else planes
-        # Looking each level up gives the formula's own bits, several times sooner.
-        values = [cv2.LUT(plane, table) for plane, table in zip(planes, self._table.T, strict=True)]
-        return np.stack(values, axis=2 if self._channels_last else 0, dtype=np.float32)
+        self._normalised = normaliser(rules, self._channels_last)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from models.backbones.onnx_model import Side
+from models.backbones.onnx_model import Preprocessing, Side, normaliser
 from models.backbones.reid import IMAGENET
 from models.devices import Device
 from models.gait.silhouettes import HEIGHT, WIDTH
@@ -52,6 +52,10 @@ class SequenceModel:
             self._length = axes["T"] or options.frames
             """None for a network that is given each run whole."""
             self._options = options
+            rules = Preprocessing.model_construct(
+                order=options.order, mean=options.mean, std=options.std, size=self._size
+            )
+            self._frame = normaliser(rules, channels_last=True)
             blank = (HEIGHT, WIDTH) if self.takes_silhouettes else (*self._size, 3)
             self.dim = self.encode([np.zeros((BLANK_FRAMES, *blank), np.uint8)]).shape[1]
 
@@ -82,11 +86,6 @@ class SequenceModel:
         start = (scaled.shape[1] + width) // 2
         padded = np.pad(scaled, ((0, 0), (width, width)))
         return (padded[:, start : start + width, None] / 255).astype(np.float32)
-
-    def _frame(self, crop: NDArray[np.uint8]) -> NDArray[np.float32]:
-        rules, (height, width) = self._options, self._size
-        pixels = resize(crop, width, height)[..., :: -1 if rules.order == "bgr" else 1]
-        return ((pixels / 255 - rules.mean) / rules.std).astype(np.float32)
 
 
 def _layout(shape: tuple[int, ...], given: Layout | None) -> Layout:
