@@ -42,7 +42,12 @@ def alone(teachers: Split) -> Method:
 def weights(teachers: Split) -> QueryWeights:
     """QME has no weight for each channel, so faces get the face's worth and others the rest."""
     face_worth, faces = _face_worth(teachers), _faces(teachers)
-    return lambda queries: np.abs(~faces - face_worth(queries)[:, None])
+
+    def weigh(queries: Labelled) -> Floats:
+        face = face_worth(queries)[:, None]
+        return np.where(faces, face, 1 - face)
+
+    return weigh
 
 
 def margin_loss(outputs: Floats, shares: Floats, genuine: Bools) -> tuple[float, Floats]:
