@@ -74,7 +74,7 @@ class Service:
         self.metrics = metrics = Metrics()
         self.database = database = AsyncDatabase(store, timeout)
         self.buffer = buffer = EventBuffer(
-            store, timeout, Matches(pool.channels, settings.max_matches)
+            store, timeout, Matches(pool.channels, settings.max_matches, settings.max_crops)
         )
         self.mirror = mirror = Mirror(store, pool, policy, metrics, timeout)
         self.searcher = searcher = Searcher(mirror, metrics)
@@ -87,7 +87,13 @@ class Service:
         with store.read() as connection:
             clock = SteadyClock(settings.clock_patience, log.read_counter(connection, "clock"))
         self.sweeper = Sweeper(
-            database, writer, admissions, clock, settings.event_days * DAY, settings.log_length
+            database,
+            writer,
+            admissions,
+            clock,
+            settings.event_days * DAY,
+            settings.crop_days * DAY,
+            settings.log_length,
         )
 
         reader = SampleReader(ingest, named, metrics, settings)
@@ -108,7 +114,7 @@ class Service:
         self.calibrator = Calibrator(
             ready, reader, database, mirror, searcher, writer, epochs, settings.max_non_members
         )
-        self.people = People(writer, settings.max_admitted)
+        self.people = People(writer, settings.max_admitted, settings.max_crops)
         self.browser = Browser(database, mirror)
         self.exporter = Exporter(database, mirror, writer)
         self.verdicts = Verdicts(writer, metrics, settings)

@@ -67,6 +67,9 @@ class Settings(BaseSettings):
     # What is kept, and for how long
     thumbnails: bool = True
     keep_sources: bool = False
+    keep_crops: bool = False
+    max_crops: PositiveInt = 200
+    crop_days: float = Field(90, ge=0, le=36_500)
     thumbnail_days: Days = 30
     review_days: Days = 7
     match_days: float = Field(3, ge=0, le=36_500)

@@ -17,9 +17,9 @@ from transformers import AutoModel
 from app.evaluation.datasets.item import images
 from app.training.stfer_data import read_picture
 from models.backbones.stfer import OnnxEncoder, TorchEncoder
+from models.heads import DEFAULT_HEAD
 from models.sample import unit
 from models.stfer import DEFAULT_START
-from models.stfer.architecture import DEFAULT_HEAD
 from models.stfer.weights import read_checkpoint, read_pretrained
 from models.weights import find_snapshot
 

@@ -67,7 +67,7 @@ class Person:
 @dataclass(frozen=True, slots=True)
 class Embedding:
     vector: Vector
-    """Unit length."""
+    """Unit length. A backbone with `heads` gives a row for each."""
     quality: float
     flaw: Flaw | None = None
 

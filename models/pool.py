@@ -11,6 +11,7 @@ from dprime_client.contract.threshold import Kind
 from models.advisory import Advisory
 from models.curve import Curve
 from models.errors import BadValue, expect, expect_choice
+from models.heads import HEADS
 from models.sample import Vector, unit
 
 FLOOR_GALLERY = 3
@@ -67,6 +68,17 @@ class Channel:
         if self.kind is not None:
             return self.kind
         return "face" if self.floor is not None or self.name == "face" else "other"
+
+    @property
+    def head(self) -> str | None:
+        """Which of STFER's it is, if that is served at any time."""
+        head = self.name.partition(".")[2]
+        return head if self.backbone == "stfer" and head in HEADS else None
+
+    @property
+    def term(self) -> str | None:
+        """A head's `short` or `long`. Even an enrolled short-term vector reaches its `max_age`."""
+        return self.head and self.head.rpartition("-")[2]
 
     def floor_for(self, identities: int) -> float | None:
         """The floor in a gallery of this size: more people give a stranger more chances."""

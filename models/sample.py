@@ -41,6 +41,8 @@ class Sample:
     """Whether `auto` also gives the smaller faces that it would pass over in a still picture."""
     crops: bool = False
     """Whether each sighting should carry a `crop`."""
+    bodies: bool = False
+    """Whether each sighting should carry its `bodies`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,8 @@ class Sighting:
     """They were found only because the sample asked for bystanders."""
     crop: bytes | None = None
     """A JPEG of their face, or else their body, for whoever sent the sample. It is never stored."""
+    bodies: tuple[bytes, ...] = ()
+    """JPEGs of a few of the whole-body views that were embedded, for a site that keeps crops."""
 
     def __post_init__(self) -> None:
         expect_choice(Modality, "modality", self.modality)

@@ -45,7 +45,7 @@ TABLES = (
 """Each after those that it refers to.
 
 The change log, leases, tallies and cameras belong to one database. So do messages, which a restore
-must not send again. Held sightings and rulings would outlive their few days in an archive.
+must not send again. Held sightings, rulings and crops would outlive their time in an archive.
 """
 
 SINCE_FORMAT = {"visits": 2, "revoked_keys": 3, "keys.camera": 3}

@@ -3,18 +3,22 @@
 All the embedding comes first, and changes nothing. One transaction then stores its results.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from sqlalchemy import Connection, select
 
-from app.store import channels, events, exemplars, identities, pictures, rows, tables
+from app.store import channels, crops, events, exemplars, identities, pictures, rows, tables
+from app.store.ageing import aged
 from app.store.database import Database
 from app.store.log import Write
 from app.store.records import EventRecord, ExemplarRecord, IdentityRecord
 from dprime_client.contract.events import ReembedDetails
 from models.errors import BadInput, Conflict, DprimeError, SetupError
+from models.heads import slot_of, suits
 from models.pool import Channel, Pool
 from models.pool_file import EXTERNAL
 from models.sample import Sample, Sighting
@@ -34,7 +38,9 @@ class Move:
 
     @classmethod
     def plan(cls, connection: Connection, pool: Pool, dropped: Iterable[str] = ()) -> "Move":
-        move = cls(channels.by_name(connection), pool, frozenset(dropped))
+        stored, dropped = channels.by_name(connection), set(dropped)
+        heads = {name for name in stored if slot_of(name) in dropped}
+        move = cls(stored, pool, frozenset(heads | dropped - set(map(slot_of, heads))))
         if not pool.can_identify:
             advice = " ".join(pool.warnings) or "Add one that is not `supporting`."
             raise SetupError(
@@ -50,16 +56,18 @@ class Move:
 
     @property
     def added(self) -> list[str]:
-        return [c.name for c in self.pool.channels if c.name not in self.stored]
+        known = set(map(slot_of, self.stored))
+        return [c.name for c in self.pool.channels if slot_of(c.name) not in known]
 
     @property
     def changed(self) -> list[str]:
-        pool, stored = self.pool.channels, self.stored
-        return [c.name for c in pool if not channels.same_model(c, stored.get(c.name, c))]
+        """As they are stored."""
+        return list(channels.replaced(self.stored, self.pool))
 
     @property
     def unused(self) -> list[str]:
-        return sorted(self.stored.keys() - {channel.name for channel in self.pool.channels})
+        slots = {slot_of(channel.name) for channel in self.pool.channels}
+        return sorted(name for name in self.stored if slot_of(name) not in slots)
 
     @property
     def obsolete(self) -> set[str]:
@@ -69,6 +77,13 @@ class Move:
     @property
     def computed(self) -> set[str]:
         return {c.name for c in self.pool.channels if c.backbone != EXTERNAL}
+
+    @property
+    def bodily(self) -> set[str]:
+        """The channels with a new model that a kept crop can fill."""
+        new = _slots([*self.added, *self.changed])
+        bodies = (c.name for c in self.pool.channels if c.shows == "body")
+        return {name for name in bodies if slot_of(name) in new} & self.computed
 
     @property
     def identifying(self) -> set[str]:
@@ -108,23 +123,26 @@ class Reembedding:
     def __init__(self, database: Database, move: Move) -> None:
         self._database, self.move = database, move
         self._obsolete, self._fresh = move.obsolete, dict[str, Sighting]()
+        self._channels, self._now = {c.name: c for c in move.pool.channels}, time.time()
+        self._wanted: dict[str, set[str]] = {}
         with database.read() as connection:
             self._trusted = _trusted_ids(connection)
             self._sourced = set(connection.scalars(select(tables.sources.c.exemplar_id)))
-            computed = move.computed
-            self.due = [
-                exemplar.id
-                for exemplar in exemplars.every(connection)
-                if exemplar.id in self._sourced
-                and computed - (exemplar.vectors.keys() - self._obsolete)
-            ]
+            cropped = crops.exemplars_with(connection)
+            computed, bodily = move.computed, move.bodily
+            for exemplar in exemplars.every(connection):
+                if exemplar.id in self._sourced or exemplar.id in cropped:
+                    possible = computed if exemplar.id in self._sourced else bodily
+                    if wanted := self._lacking(exemplar, possible):
+                        self._wanted[exemplar.id] = wanted
+        self.due = list(self._wanted)
 
     def embed(self, embed: Embed, advance: Callable[[int], None]) -> None:
         for ids in rows.chunks(self.due, BATCH):
             with self._database.read() as connection:
-                samples = {id: s for id in ids if (s := pictures.source(connection, id))}
+                samples = {id: s for id in ids if (s := _pixels(connection, id))}
             for id, found in zip(samples, embed(list(samples.values())), strict=True):
-                self._fresh[id] = self._only_person(found)
+                self._fresh[id] = self._only_person(found).only(self._wanted[id])
             advance(len(ids))
 
     def forecast(self) -> Forecast:
@@ -132,23 +150,29 @@ class Reembedding:
         wanted: dict[str, set[str]] = defaultdict(set)
         held: dict[str, set[str]] = defaultdict(set)
         causes: dict[str, dict[str, str]] = defaultdict(dict)
-        changed, added, identifying = self.move.changed, self.move.added, self.move.identifying
+        # By their place in the pool file, since nobody needs every one of a network's heads.
+        changed, added, identifying = map(
+            _slots, (self.move.changed, self.move.added, self.move.identifying)
+        )
         with self._database.read() as connection:
             for old in exemplars.every(connection):
                 new = self._moved(old)
                 forecast.embedded += bool(
                     new.vectors.keys() - (old.vectors.keys() - self._obsolete)
                 )
-                forecast.stripped += bool(old.vectors.keys() - new.vectors.keys())
+                lost = old.vectors.keys() & self._obsolete
+                forecast.stripped += bool(_slots(lost) - _slots(new.vectors))
                 forecast.removed += self._is_spent(new)
                 if old.source == "admitted":
                     continue
                 fresh, owner = self._fresh.get(old.id), old.identity_id
-                held[owner] |= new.vectors.keys()
-                wanted[owner] |= old.vectors.keys() & changed
+                held[owner] |= _slots(new.vectors)
+                wanted[owner] |= _slots(old.vectors) & changed
                 # A kept portrait that gives no gait is as good as it will get.
                 wanted[owner].update(added if fresh is None else ())
-                causes[owner] |= fresh.missing if fresh else {}
+                causes[owner] |= (
+                    {slot_of(k): why for k, why in fresh.missing.items()} if fresh else {}
+                )
             others = connection.scalars(select(tables.non_members.c.vectors))
             forecast.non_members = sum(not self._obsolete.isdisjoint(each) for each in others)
             people = identities.every(connection)
@@ -173,6 +197,13 @@ class Reembedding:
                 added=sorted(added), changed=sorted(changed), dropped=sorted(dropped)
             )
             events.append(write.connection, [EventRecord(kind="reembed", details=details)])
+
+    def _lacking(self, exemplar: ExemplarRecord, channels: set[str]) -> set[str]:
+        """Those of these channels that it could still hold, at its age, but does not."""
+        names = channels - (exemplar.vectors.keys() - self._obsolete)
+        suited = (k for k in names if suits(self._channels[k].head or "", exemplar.modality))
+        whole = replace(exemplar, vectors=dict.fromkeys(suited, np.zeros(0, np.float32)))
+        return set(aged(whole, self._channels, self._now).vectors)
 
     def _only_person(self, found: list[Sighting] | DprimeError) -> Sighting:
         if isinstance(found, list):
@@ -216,7 +247,7 @@ class Reembedding:
                     exemplars.remove(write, [old.id])
                 elif old.id in self._fresh or new.vectors.keys() != old.vectors.keys():
                     exemplars.set_vectors(write, old.id, new.vectors, new.quality, old.expires_at)
-        exemplars.recheck_ages(write)
+        exemplars.recheck_ages(write, self.move.pool.channels)
 
     def _remove_useless_non_members(self, write: Write) -> None:
         """Calibration takes only samples that could be matched."""
@@ -225,6 +256,19 @@ class Reembedding:
         found = write.connection.execute(select(table.c.id, table.c.vectors))
         for ids in rows.chunks([id for id, vectors in found if useful.isdisjoint(vectors)]):
             write.connection.execute(table.delete().where(table.c.id.in_(ids)))
+
+
+def _pixels(connection: Connection, exemplar_id: str) -> Sample | None:
+    """Its source, or else the crops that were kept of its sighting."""
+    if source := pictures.source(connection, exemplar_id):
+        return source
+    if kept := crops.of_exemplar(connection, exemplar_id):
+        return Sample(tuple(crop.jpeg for crop in kept), framing="crop", modality=kept[0].modality)
+    return None
+
+
+def _slots(names: Iterable[str]) -> set[str]:
+    return set(map(slot_of, names))
 
 
 def _trusted_ids(connection: Connection) -> set[str]:

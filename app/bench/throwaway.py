@@ -61,14 +61,18 @@ def environment_for(checkout: Path | None) -> dict[str, str]:
 
 @contextmanager
 def throwaway_server(
-    pool: Path | None = None, data: Path | None = None, checkout: Path | None = None
+    pool: Path | None = None,
+    data: Path | None = None,
+    checkout: Path | None = None,
+    settings: Mapping[str, str] = {},
 ) -> Iterator[Throwaway]:
     """A `data` folder that is given is served, and left in place.
 
-    `checkout` is a folder of dprime's source to run instead of this one.
+    `checkout` is a folder of dprime's source to run instead of this one, and `settings` are
+    `DPRIME_*` variables.
     """
     key = secrets.token_urlsafe(32)
-    environment = environment_for(checkout) | {"DPRIME_ADMIN_KEY": key}
+    environment = environment_for(checkout) | {**settings, "DPRIME_ADMIN_KEY": key}
     with TemporaryDirectory(prefix="dprime-") as folder:
         log = Path(folder) / "server.log"
         command = [*DPRIME, "serve", "--port", "0", "--data", str(data or Path(folder) / "data")]

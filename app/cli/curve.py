@@ -16,6 +16,7 @@ from app.evaluation.samples import Labelled, check_channel
 from app.files import prepare_folder, replacing
 from models.devices import Device
 from models.errors import BadInput
+from models.heads import slot_of
 from models.sample import Framing
 from workers.ingest import IngestConfig
 
@@ -72,7 +73,7 @@ def _embed(
     marks = {each.name: each.fingerprint for each in embedder.pool.channels}
     name = _chosen(channel, list(marks))
     # The other channels would only cost time.
-    embedder.backbones = {k: each for k, each in embedder.backbones.items() if k == name}
+    embedder.backbones = {k: each for k, each in embedder.backbones.items() if k == slot_of(name)}
     with TemporaryDirectory(prefix="dprime-") as folder:
         builder = PackBuilder(items, embedder, Path(folder) / "pack.npz", framing)
         for _ in counted(builder.run(), "Embedding", len(items), 0):

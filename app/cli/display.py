@@ -59,9 +59,11 @@ def progress(title: str, total: int, hidden: bool = False) -> Iterator[Callable[
         yield partial(bar.advance, bar.add_task(title, total=total))
 
 
-def counted(work: Iterable[T], title: str, total: int, done: int = 0) -> Iterator[T]:
+def counted(
+    work: Iterable[T], title: str, total: int, done: int = 0, console: Console = out
+) -> Iterator[T]:
     """A bar on standard output, under which `say` may print. An earlier run finished `done`."""
-    with _bar(out) as bar:
+    with _bar(console) as bar:
         yield from bar.track(work, total, done, description=title)
 
 

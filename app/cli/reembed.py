@@ -9,6 +9,7 @@ from app.cli.display import AsJson, note, progress, say, show_json, show_table
 from app.cli.options import Data, PoolFile
 from app.words import count, people
 from models.errors import BadInput, Unavailable
+from models.heads import slot_of
 
 if TYPE_CHECKING:
     from app.backup.reembed import Forecast, Gap, Move
@@ -93,18 +94,19 @@ def _report(move: "Move", forecast: "Forecast") -> dict[str, Any]:
 
 
 def _show(move: "Move", forecast: "Forecast") -> None:
-    for channel in move.pool.channels:
+    replaced = {slot_of(name): move.stored[name] for name in move.changed}
+    for slot, channel in {slot_of(c.name): c for c in move.pool.channels}.items():
         if channel.name in move.added:
-            say(f"{channel.name}: added, with {channel.backbone}.")
-        elif channel.name in move.changed:
-            before = move.stored[channel.name].backbone
+            say(f"{slot}: added, with {channel.backbone}.")
+        elif slot in replaced:
+            before = replaced[slot].backbone
             after = "another model" if channel.backbone == before else channel.backbone
-            say(f"{channel.name}: from {before} to {after}. {channel.note}".strip())
+            say(f"{slot}: from {before} to {after}. {channel.note}".strip())
     for name in move.unused:
         fate = "dropped" if name in move.dropped else "kept, but not searched (see --drop)"
         say(f"{name}: not in the pool; {fate}.")
 
-    say(f"Exemplars embedded again from their sources: {forecast.embedded:,}.")
+    say(f"Exemplars embedded again from their sources or kept crops: {forecast.embedded:,}.")
     if forecast.stripped:
         say(f"Exemplars that lose a channel: {forecast.stripped:,} ({forecast.removed:,} removed).")
     if forecast.non_members:

@@ -1,22 +1,24 @@
 """`dprime train`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli.display import say
+from app.cli.display import counted, say
+from app.cli.options import PoolFile
 from app.cli.train_gait import train_gait
+from app.cli.train_options import Blocks, Lora, SegmenterFile, Start, parse_size, require_torch
+from app.cli.train_site import train_site
 from app.settings import load_settings
 from app.training.stfer_recipe import Optimiser, StferRecipe
 from models.captions import DEFAULT_MODEL
 from models.devices import Device, choose_device
-from models.errors import SetupError
 from models.stfer import DEFAULT_START
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, help="Train a backbone.")
 cli.command("gait")(train_gait)
+cli.command("site")(train_site)
 
 PAPER = StferRecipe()
 
@@ -26,11 +28,11 @@ def train_stfer(
     data: Annotated[Path, typer.Argument(help="A folder per person, or a public data set.")],
     out: Annotated[Path, typer.Option(help="The run's folder. A run that is there resumes.")],
     layout: Annotated[str, typer.Option(help="How DATA is laid out.")] = "auto",
-    start: Annotated[str, typer.Option(help="The pretrained DINOv2 or ViT.")] = DEFAULT_START,
+    start: Start = DEFAULT_START,
     size: Annotated[
         str | None, typer.Option(help="HEIGHTxWIDTH.", show_default="16 by 8 patches")
     ] = None,
-    blocks: Annotated[int | None, typer.Option(help="Keep only the ViT's first blocks.")] = None,
+    blocks: Blocks = None,
     text: Annotated[bool, typer.Option(help="Caption each sample for the encoder.")] = True,
     filtering: Annotated[bool, typer.Option(help="Filter patches by the caption.")] = True,
     routing: Annotated[bool, typer.Option(help="Route experts by the caption.")] = True,
@@ -55,6 +57,16 @@ def train_stfer(
     triplet: Annotated[
         float, typer.Option(min=0, help="The weight of an added triplet loss.")
     ] = PAPER.triplet,
+    night: Annotated[float, typer.Option(min=0, max=0.9, help="How often night is simulated.")] = 0,
+    clothes: Annotated[
+        float, typer.Option(min=0, max=0.9, help="How often a change of clothes is simulated.")
+    ] = 0,
+    segmenter: SegmenterFile = None,
+    teacher: Annotated[
+        str | None, typer.Option(metavar="CHANNEL", help="A body model of the pool to learn from.")
+    ] = None,
+    pool: PoolFile = None,
+    lora: Lora = None,
     validation: Annotated[
         float, typer.Option(min=0, max=0.5, help="The share of people held out.")
     ] = 0.05,
@@ -65,22 +77,23 @@ def train_stfer(
     device: Annotated[Device | None, typer.Option(show_default="DPRIME_DEVICE, or auto")] = None,
 ) -> None:
     """Train STFER on whole-body crops."""
-    try:
-        import torch
-    except ImportError as error:
-        raise SetupError("no_torch", 'Training needs torch: pip install ".[torch]"') from error
+    require_torch(lora)
+    import torch
 
     from app.cli import train_stages
     from app.evaluation.datasets import read_dataset
     from app.training.stfer import StferTrainer
-    from app.training.stfer_data import hold_out
+    from app.training.stfer_batches import Aids
+    from app.training.stfer_data import hold_out, middle_picture
+    from app.training.teacher import ask, load_teacher
     from models.captions import CaptionCache, Captioner
+    from models.segmenter import FILE, Segmenter
     from models.stfer.weights import CHECKPOINT, read_pretrained
     from models.weights import find_snapshot
 
-    settings = load_settings()
-    place = choose_device(device or settings.device)
-    weights = read_pretrained(find_snapshot(start, settings.model_dir), _parse_size(size), blocks)
+    settings = load_settings(pool=pool, device=device)
+    place = choose_device(settings.device)
+    weights = read_pretrained(find_snapshot(start, settings.model_dir), parse_size(size), blocks)
     if text:
         weights = weights.with_text(filtering, routing)
     recipe = StferRecipe(
@@ -95,11 +108,18 @@ def train_stfer(
         text_drop=text_drop,
         seed=seed,
         captions=captions if text else None,
+        night=night or None,
+        clothes=clothes or None,
+        lora=lora,
     )
+    tutor = load_teacher(teacher, settings.ingest) if teacher else None
+    masks = Segmenter(segmenter or FILE, settings.model_dir) if clothes else None
     usable = train_stages.readable(read_dataset(data, layout))
     training, held_out = hold_out(usable, validation, seed)
     say(f"{len(training)} samples to train on and {len(held_out)} to validate, on {place}.")
-    trainer = StferTrainer(weights, training, recipe, torch.device(place))
+    pictures = map(middle_picture, training)
+    teaching = ask(tutor, counted(pictures, "Asking the teacher", len(training))) if tutor else None
+    trainer = StferTrainer(weights, training, recipe, torch.device(place), Aids(teaching, masks))
     train_stages.prepare(trainer, out)
 
     written = {}
@@ -118,11 +138,3 @@ def train_stfer(
     every = save_every or trainer.epoch_steps
     train_stages.run(trainer, trainer.train(written), out, every, validation_result)
     say(f"The model is {out / CHECKPOINT}. Name it as a stfer channel's `weights`.")
-
-
-def _parse_size(size: str | None) -> tuple[int, int] | None:
-    if size is None:
-        return None
-    if not (match := re.fullmatch(r"(\d+)\s*[x×]\s*(\d+)", size.strip(), re.IGNORECASE)):
-        raise SetupError("bad_size", f"Expected a size such as 224x112, got '{size}'.")
-    return int(match[1]), int(match[2])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from app.diagnosis.finding import Finding
 from app.settings import Settings
 from app.store import channels
+from models.heads import slot_of
 from models.pool import Channel
 from models.pool_file import read_pool_file
 
@@ -20,13 +21,15 @@ def models(settings: Settings, held: dict[str, Channel], load: bool) -> Iterator
     from workers.pipeline.embedder import Embedder
 
     with without_downloads():
-        pool = Embedder(settings.ingest, {name: c.backbone for name, c in held.items()}).pool
+        pinned = {slot_of(name): channel.backbone for name, channel in held.items()}
+        pool = Embedder(settings.ingest, pinned).pool
+    stored = {slot_of(name): channel for name, channel in held.items()}
     for channel in pool.channels:
-        yield _channel(channel, held.get(channel.name, channel))
+        yield _channel(channel, stored.get(slot_of(channel.name), channel))
     if pool.detectors:
         yield Finding("detectors", "ok", " ".join(pool.detectors))
     yield from (Finding("models", "warning", warning) for warning in pool.warnings)
-    for name in sorted(held.keys() - {channel.name for channel in pool.channels}):
+    for name in sorted(stored.keys() - {slot_of(channel.name) for channel in pool.channels}):
         yield Finding(name, "warning", "The gallery has this channel, but the pool does not.")
     if not pool.can_identify:
         advice = "No channel can identify people. `dprime models pull` fetches the weights."

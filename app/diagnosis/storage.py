@@ -12,9 +12,10 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, exc
 
+from app.diagnosis.checkpoints import checkpoints
 from app.diagnosis.finding import WAIT_SECONDS, Finding
 from app.settings import Settings
-from app.store import channels, exemplars, rows, sqlite_file, tables
+from app.store import channels, crops, exemplars, rows, sqlite_file, tables
 from app.store.database import Database
 from app.store.location import is_absent, place
 from app.words import count, people
@@ -41,28 +42,38 @@ def database(settings: Settings, held: dict[str, Channel]) -> Iterator[Finding]:
         ):
             if is_made:
                 sqlite_file.require_tables(connection, Path(where))
-            yield _contents(connection, where, held)
+            yield from _contents(connection, settings, held)
     except (Unavailable, exc.DatabaseError) as error:
         cause = str(getattr(error.__cause__, "orig", error.__cause__)).partition("\n")[0]
         yield Finding("database", "problem", f"Cannot read {where}: {cause}.")
 
 
-def _contents(connection: Connection, where: str, held: dict[str, Channel]) -> Finding:
+def _contents(
+    connection: Connection, settings: Settings, held: dict[str, Channel]
+) -> Iterator[Finding]:
+    where = place(settings.database)
     known = [
         script.revision
         for script in ScriptDirectory(str(resources.files("migrations"))).walk_revisions()
     ]
     revision = MigrationContext.configure(connection).get_current_revision()
     if revision not in (None, *known):
-        return Finding("database", "problem", f"{where} is from a newer dprime. Upgrade this one.")
-    if revision != known[0]:
-        return Finding("database", "ok", f"{where} answers. The next start updates its tables.")
+        yield Finding("database", "problem", f"{where} is from a newer dprime. Upgrade this one.")
+    elif revision != known[0]:
+        yield Finding("database", "ok", f"{where} answers. The next start updates its tables.")
+    else:
+        yield _sizes(connection, where, held)
+        yield from checkpoints(connection, settings)
+
+
+def _sizes(connection: Connection, where: str, held: dict[str, Channel]) -> Finding:
     stored = channels.by_name(connection)
     held |= {name: c for name, c in stored.items() if channels.is_held(connection, name)}
     sizes = [
         people(rows.count(connection, tables.identities)),
         count(exemplars.count(connection), "exemplar"),
         count(rows.count(connection, tables.sources), "kept source"),
+        count(crops.count(connection), "kept crop"),
         count(rows.count(connection, tables.non_members), "non-member sample"),
     ]
     return Finding("database", "ok", f"{where}: {', '.join(sizes)}.")

@@ -10,6 +10,7 @@ from app.fusion.curves import deviate_of
 from app.fusion.default_fit import DefaultStatistics, fit_statistics, nearby_people
 from app.fusion.method import Indexed, Prepared, Probes
 from app.fusion.paper import best_exemplars, divide_scores
+from app.fusion.precedence import chosen, fuse_chosen
 from app.fusion.reference import Reference, fisher
 from app.fusion.samples import Bools, Floats, Ints, People, Samples
 from app.fusion.strangers import Strangers
@@ -79,25 +80,34 @@ class Default:
         stats = self.statistics
         log_quality = np.log(np.maximum(quality, MIN_QUALITY)) - stats.usual_log_quality
         worth = np.clip(1 + stats.quality_slope * log_quality, 0.1, 1) * (quality > 0)
-        solved = [self._solve(channels) for channels in present & stats.used]
+        solved = [self._weights(channels) for channels in present & stats.used]
         return (np.reshape(solved, worth.shape) * worth).astype(np.float32)
+
+    def _weights(self, channels: Bools) -> Floats:
+        """(K,) heads never meet in a sum, so each is weighed without those that it replaces."""
+        key, before = channels.tobytes(), self.statistics.precedence
+        if key not in self._solved:
+            first = chosen(channels.astype(float), before) > 0
+            weights = self._solve(first)
+            if before is not None and (waiting := channels & ~first).any():
+                rest = self._weights(channels & ~(first & before[:, waiting].any(axis=1)))
+                weights[waiting] = rest[waiting]
+            self._solved[key] = weights
+        return self._solved[key]
 
     def _solve(self, channels: Bools) -> Floats:
         """(K,) the weights w ≥ 0 that best separate people: Rw = strength, for correlation R."""
-        key = channels.tobytes()
-        if key not in self._solved:
-            weights = np.zeros(len(channels))
-            if channels.any():
-                strength = self.statistics.strength[channels]
-                correlation = self.statistics.correlation[np.ix_(channels, channels)]
-                values, vectors = np.linalg.eigh(correlation)
-                # The floor keeps this solvable when two channels are one model.
-                root = np.sqrt(np.maximum(values, 0.02))
-                best, _ = nnls(root[:, None] * vectors.T, vectors.T @ strength / root)
-                # A redundant channel keeps a little, for people who have no other.
-                weights[channels] = np.maximum(best, 0.02 * strength)
-            self._solved[key] = weights
-        return self._solved[key]
+        weights = np.zeros(len(channels))
+        if channels.any():
+            strength = self.statistics.strength[channels]
+            correlation = self.statistics.correlation[np.ix_(channels, channels)]
+            values, vectors = np.linalg.eigh(correlation)
+            # The floor keeps this solvable when two channels are one model.
+            root = np.sqrt(np.maximum(values, 0.02))
+            best, _ = nnls(root[:, None] * vectors.T, vectors.T @ strength / root)
+            # A redundant channel keeps a little, for people who have no other.
+            weights[channels] = np.maximum(best, 0.02 * strength)
+        return weights
 
     def probe(self, samples: Samples, own: Ints | None = None) -> Probes:
         search, directions = [], []
@@ -165,8 +175,11 @@ class Default:
     def fuse(
         self, evidence: list[Floats], people: People, weights: Floats, query_weights: Floats
     ) -> Floats:
-        """Clothes can add to a face. They cannot take from it, since they may have been changed."""
         weights = (weights * (people.held > 0)).astype(np.float32)
+        return fuse_chosen(self._fuse, self.statistics.precedence, evidence, weights, query_weights)
+
+    def _fuse(self, evidence: list[Floats], weights: Floats, query_weights: Floats) -> Floats:
+        """Clothes can add to a face. They cannot take from it, since they may have been changed."""
         fused, lasting = self._sum(evidence, weights, query_weights), self.lasting
         if query_weights[:, lasting].any() and query_weights[:, ~lasting].any():
             alone = self._sum(evidence, weights, query_weights * lasting)

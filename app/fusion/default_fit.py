@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from app.fusion.curves import deviate_of
+from app.fusion.precedence import Precedence, precedence_of
 from app.fusion.reference import Reference, fisher
 from app.fusion.samples import MIN_HOLDERS, Bools, Floats, People
 from app.fusion.separation import impostor_statistics
@@ -46,6 +47,7 @@ class DefaultStatistics:
     usual_log_quality: Floats
     usual_cosine: Floats
     """(K,) the mean of `left_out_cosines`: the agreement within a typical person."""
+    precedence: Precedence = None
 
 
 def nearby_people(cohort: People, channel: int) -> Bools:
@@ -110,6 +112,7 @@ def fit_statistics(
         slope,
         usual_log_quality,
         usual_cosine,
+        precedence_of(channels),
     )
 
 
@@ -150,7 +153,8 @@ def _held_out_pairs(cohort: People, k: int, whitening: Whitening) -> tuple[Pairs
 def _lasting(cohort: People, channels: Sequence[Channel], trusted: Bools) -> Bools:
     """A channel lasts if its vectors never expire, and many people are enrolled in it twice."""
     faces = np.array([c.shows == "face" and not c.supporting for c in channels], bool)
-    ageless = np.array([channel.max_age is None for channel in channels], bool)
+    # A long-term head is kept, but is too weak to count against a face.
+    ageless = np.array([c.max_age is None and not c.head for c in channels], bool)
     vouched = cohort.pool(np.add, (cohort.samples.present & trusted[:, None]).astype(np.float32))
     return faces | (faces.any() & ageless & ((vouched > 1).sum(axis=0) >= MIN_HOLDERS))
 

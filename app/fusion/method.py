@@ -85,7 +85,7 @@ class Method(Protocol):
 
     @property
     def statistics(self) -> Any:
-        """Arrays and numbers, among them (K,) `used`, `score_mean` and `score_std`."""
+        """Arrays and numbers: `precedence`, (K,) `used`, `score_mean` and `score_std`, and more."""
 
     @property
     def lasting(self) -> Bools:

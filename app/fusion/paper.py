@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from app.fusion.method import Entries, Indexed, Prepared, Probes
+from app.fusion.precedence import Precedence, fuse_chosen, precedence_of
 from app.fusion.samples import MIN_HOLDERS, Bools, Floats, Ints, People, Samples
 from app.fusion.separation import dprime, impostor_statistics, typical
 from models.pool import Channel
@@ -22,6 +23,7 @@ class PaperStatistics:
     alpha: float = 0.5
     """0 gives equal weights."""
     tau: float = 0.5
+    precedence: Precedence = None
 
 
 def best_exemplars(
@@ -58,7 +60,8 @@ class Paper:
         used = (cohort.held > 0).sum(axis=0) >= cls.least_holders
         mean, std = impostor_statistics(cohort)
         usual = typical(dprime(cohort, cohort))
-        return cls(PaperStatistics(used, mean, std, usual), cohort)
+        statistics = PaperStatistics(used, mean, std, usual, precedence=precedence_of(channels))
+        return cls(statistics, cohort)
 
     @property
     def lasting(self) -> Bools:
@@ -113,11 +116,16 @@ class Paper:
         self, evidence: list[Floats], people: People, weights: Floats, query_weights: Floats
     ) -> Floats:
         """Eq. 5 with the weights of Eq. 8, renormalised over the channels that a pair shares."""
-        row_weights = (weights[people.owner] * people.samples.present).astype(np.float32)
-        total = np.zeros_like(evidence[0])
-        for k in np.flatnonzero(query_weights.any(axis=0)):
-            total += evidence[k] * row_weights[:, k, None] * query_weights[:, k]
-        return people.pool(np.maximum, divide_scores(total, row_weights @ query_weights.T))
+
+        def fuse(evidence: list[Floats], weights: Floats, asked: Floats) -> Floats:
+            row_weights = (weights[people.owner] * people.samples.present).astype(np.float32)
+            total = np.zeros_like(evidence[0])
+            for k in np.flatnonzero(asked.any(axis=0)):
+                total += evidence[k] * row_weights[:, k, None] * asked[:, k]
+            return people.pool(np.maximum, divide_scores(total, row_weights @ asked.T))
+
+        weights = weights * (people.held > 0)
+        return fuse_chosen(fuse, self.statistics.precedence, evidence, weights, query_weights)
 
     def explain(self, people: People, cosines: Floats, weights: Floats) -> tuple[Ints, Floats]:
         stats = self.statistics

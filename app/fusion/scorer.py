@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from app.fusion.method import Method, Probes
+from app.fusion.precedence import chosen
 from app.fusion.samples import Bools, Floats, Ints, People, Rows, Samples
 from app.fusion.tails import NORMAL_MEAN, NORMAL_STD, TailPrior, Tails, calibrate
 
@@ -100,11 +101,20 @@ class Scorer:
         _ = self.impostors
 
     @cached_property
-    def usual_weights(self) -> Floats:
-        """(K,) the shares of a query that has every channel, at full quality."""
+    def whole_weights(self) -> Floats:
+        """(K,) those of a query that has every channel, at full quality."""
         whole = np.ones((1, len(self.method.statistics.used)), np.float32)
-        weights = self.method.query_weights(whole > 0, whole)[0]
+        return self.method.query_weights(whole > 0, whole)[0]
+
+    @cached_property
+    def usual_weights(self) -> Floats:
+        """(K,) its shares, with a person who has every channel too."""
+        weights = self.chosen(self.whole_weights)
         return weights / (weights.sum() or 1)
+
+    def chosen(self, weights: Floats) -> Floats:
+        """Of the (..., K) weights that a query and a person share, those that count."""
+        return chosen(weights, self.method.statistics.precedence)
 
     def profile(self, people: People, factors: Floats, dprime: Floats, weights: Floats) -> Profiles:
         """Fit these people's tails, at a cost that does not depend on the gallery's size."""

@@ -66,7 +66,7 @@ class Lesson:
             return
         passing = kept & ~match.live.method.lasting
         for k, channel in enumerate(self.rules.channels):
-            if passing[k] and channel.shows not in ("face", "gait"):
+            if passing[k] and channel.shows not in ("face", "gait") and channel.term != "long":
                 alone = np.arange(len(kept)) == k
                 [scores] = match.live.scorer.score_pairs(
                     match.probe, roster.samples.take(slots), alone

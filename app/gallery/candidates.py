@@ -19,10 +19,12 @@ def describe(
         return []
     snapshot = roster.snapshot(persons)
     people = snapshot.people
-    weights = live.profiles.weights[persons] * probe.weights[0] * (people.held > 0)
+    shared = live.profiles.weights[persons] * probe.weights[0] * (people.held > 0)
+    weights = live.scorer.chosen(shared)
     rows, cosines = live.method.explain(
         people, people.samples.cosines(probe.samples)[:, 0], weights
     )
+    cosines = np.where(weights < shared, np.nan, cosines)  # Only the head that was used is shown.
     weights = np.where(np.isnan(cosines), 0, weights)
     shares = weights / weights.sum(axis=1, keepdims=True)
     columns = (persons, scores, snapshot.slots[rows], np.minimum(cosines, 1), shares)

@@ -30,7 +30,8 @@ class Comparison:
         self.slots = np.array(self.roster.slots[self.person])
         self.trusted = self.roster.trusted[self.slots]
         held = self.roster.held[self.person] > 0
-        self.weights = self.live.profiles.weights[self.person] * self.probe.weights[0] * held
+        self._shared = self.live.profiles.weights[self.person] * self.probe.weights[0] * held
+        self.weights = self.live.scorer.chosen(self._shared)
         """(K,) above 0 in the channels that the score rests on."""
 
     @cached_property
@@ -55,8 +56,8 @@ class Comparison:
 
     @cached_property
     def trusted_shared(self) -> Bools:
-        """(K,) those of the trusted channels that the score rests on."""
-        return self.trusted_channels & (self.weights > 0)
+        """(K,) those that the score by trusted exemplars rests on."""
+        return self.live.scorer.chosen(self._shared * self.trusted_channels) > 0
 
     @cached_property
     def threshold(self) -> float:
@@ -69,8 +70,8 @@ class Comparison:
 
     def threshold_of(self, channels: Bools, fpir: float) -> float:
         """For the score from these channels, as far as this sighting and person share them."""
-        asked = self.probe.weights[0] > 0
-        return self.live.threshold(self.roster, asked, self.weights * channels, fpir, self.infrared)
+        asked, weights = self.probe.weights[0] > 0, self.live.scorer.chosen(self._shared * channels)
+        return self.live.threshold(self.roster, asked, weights, fpir, self.infrared)
 
     def bar(self, multiple: float) -> float:
         """A multiple of the threshold, kept in order where the threshold is small or negative."""

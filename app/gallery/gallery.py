@@ -217,7 +217,7 @@ class Gallery:
             own, in_use = live.profiles.take(np.array([person])), live.in_use(self._roster)
         if not in_use[self._rules.identifying].any():
             return Profile({}, {}, None, None)
-        weights = own.weights[0] * live.scorer.usual_weights * in_use
+        weights = live.scorer.chosen(own.weights[0] * live.scorer.whole_weights * in_use)
         used = {name: k for k, name in enumerate(self._roster.channels) if weights[k] > 0}
         return Profile(
             {name: float(own.dprime[0, k]) for name, k in used.items()},

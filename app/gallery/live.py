@@ -83,7 +83,8 @@ class Live:
     def usual_threshold(self, roster: Roster, fpir: float) -> float:
         """For a query and a person who have every channel that is in use."""
         in_use = self.in_use(roster)
-        return self.threshold(roster, in_use, self.scorer.usual_weights * in_use, fpir)
+        weights = self.scorer.chosen(self.scorer.whole_weights * in_use)
+        return self.threshold(roster, in_use, weights, fpir)
 
     def fit(self, snapshot: Snapshot) -> Fit | None:
         """The slow half of `update`. It changes nothing, and so needs no lock."""

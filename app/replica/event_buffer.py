@@ -5,15 +5,17 @@ import time
 from contextlib import suppress
 
 from app.replica.background import Threads, database_deadline
-from app.store import events
+from app.store import crops, events
 from app.store.database import CannotWrite, Database
 from app.store.held import Matches
-from app.store.records import EventRecord, HeldRecord
+from app.store.records import CropRecord, EventRecord, HeldRecord
 
 GROUP_SECONDS = 0.05
 """How long a decision's event may wait in memory. A crash loses those that are waiting."""
 
 CAPACITY = 100_000
+
+Record = EventRecord | HeldRecord | CropRecord
 
 
 class EventBuffer:
@@ -23,7 +25,7 @@ class EventBuffer:
         self.is_refused = False
         """The database has turned away the events that wait."""
         self._database, self._timeout, self._matches = database, timeout, matches
-        self._waiting: list[tuple[float, EventRecord | HeldRecord]] = []
+        self._waiting: list[tuple[float, Record]] = []
         """Each with the time of its arrival. It stays until the database has confirmed it."""
         self._events = 0
         self._flushing = asyncio.Lock()
@@ -38,7 +40,7 @@ class EventBuffer:
         """Seconds for which the oldest event has waited."""
         return time.monotonic() - self._waiting[0][0] if self._waiting else 0.0
 
-    def add(self, record: EventRecord | HeldRecord) -> None:
+    def add(self, record: Record) -> None:
         self._waiting.append((time.monotonic(), record))
         self._events += isinstance(record, EventRecord)
 
@@ -67,8 +69,10 @@ class EventBuffer:
     def close(self) -> None:
         self._thread.close()
 
-    def _write(self, group: list[EventRecord | HeldRecord]) -> None:
+    def _write(self, group: list[Record]) -> None:
         with self._database.begin() as connection:
             if matches := [each for each in group if isinstance(each, HeldRecord)]:
                 self._matches.add(connection, matches)
+            waiting = [each for each in group if isinstance(each, CropRecord)]
+            crops.add(connection, waiting, self._matches.crops_per_person)
             events.append(connection, [each for each in group if isinstance(each, EventRecord)])

@@ -1,12 +1,11 @@
 """Vectors from two models are never compared. This is where that is enforced."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import Connection
 
 from app.store import channels, exemplars
 from app.store.log import Write
 from models.errors import SetupError, Unavailable
+from models.heads import slot_of
 from models.pool import Channel, Pool
 
 
@@ -15,21 +14,21 @@ def register_pool(write: Write, pool: Pool) -> list[str]:
     connection = write.connection
     stored = channels.by_name(connection)
     loaded = {channel.name: channel for channel in pool.channels}
-    changed = _changed(stored, pool)
-    absent = [name for name in stored if name not in loaded]
+    changed = channels.replaced(stored, pool)
+    absent = [name for name in stored if name not in loaded and name not in changed]
 
     # A channel in which no exemplar has a vector may change freely.
-    held = [name for name in changed + absent if channels.is_held(connection, name)]
-    if clashes := [name for name in changed if name in held]:
-        raise _mismatch([_describe(stored[name], loaded[name]) for name in clashes])
+    held = [name for name in (*changed, *absent) if channels.is_held(connection, name)]
+    if clashes := {slot_of(name): name for name in changed if name in held}:
+        raise _mismatch([_describe(stored[name], changed[name]) for name in clashes.values()])
     if held and loaded and not loaded.keys() & stored.keys():
         raise _mismatch(
             [f"The gallery has the channels {', '.join(held)}, but the pool has none of them."]
         )
-    if unused := [name for name in changed + absent if name not in held]:
+    if unused := [name for name in (*changed, *absent) if name not in held]:
         channels.forget(write, unused)
     if any(stored[name].max_age != loaded[name].max_age for name in loaded.keys() & stored.keys()):
-        exemplars.recheck_ages(write)
+        exemplars.recheck_ages(write, pool.channels)
     channels.save(write, pool.channels)
     return held
 
@@ -37,7 +36,7 @@ def register_pool(write: Write, pool: Pool) -> list[str]:
 def require_pool(connection: Connection, pool: Pool) -> None:
     """Refuse to go on if another process has changed the models since this one started."""
     stored = channels.by_name(connection)
-    if _changed(stored, pool) or any(channel.name not in stored for channel in pool.channels):
+    if channels.replaced(stored, pool) or any(c.name not in stored for c in pool.channels):
         raise Unavailable(
             "pool_changed",
             "The gallery's channels were changed by another process. "
@@ -45,20 +44,12 @@ def require_pool(connection: Connection, pool: Pool) -> None:
         )
 
 
-def _changed(stored: Mapping[str, Channel], pool: Pool) -> list[str]:
-    return [
-        channel.name
-        for channel in pool.channels
-        if channel.name in stored and not channels.same_model(stored[channel.name], channel)
-    ]
-
-
 def _describe(stored: Channel, loaded: Channel) -> str:
     def model(channel: Channel) -> str:
         return f"{channel.backbone} ({channel.dim} numbers, fingerprint {channel.fingerprint[:16]})"
 
     return (
-        f"Channel '{stored.name}' holds vectors from {model(stored)}, "
+        f"Channel '{slot_of(stored.name)}' holds vectors from {model(stored)}, "
         f"but the pool now gives {model(loaded)}. {loaded.note}"
     ).strip()
 

@@ -22,6 +22,7 @@ class Sweeper:
     admissions: Admissions
     clock: SteadyClock
     event_seconds: float
+    crop_seconds: float
     log_length: int
     _is_held_back: bool = False
 
@@ -47,7 +48,7 @@ class Sweeper:
         return bool(
             identities.expired(connection, now)
             or exemplars.expiring(connection, now)
-            or expiry.due(connection, now, now - self.event_seconds)
+            or expiry.due(connection, now, now - self.event_seconds, now - self.crop_seconds)
             or log.length(connection) > 2 * self.log_length
         )
 
@@ -58,7 +59,7 @@ class Sweeper:
             identities.erase(write, id)
             events.record(write, EventRecord(kind="erase", identity_id=id, reason="expired"))
         aged = self.admissions.expire(write, now)
-        deleted = expiry.delete_due(write, now, now - self.event_seconds)
+        deleted = expiry.delete_due(write, now, now - self.event_seconds, now - self.crop_seconds)
         log.prune(write, keep=self.log_length)
         log.set_counter(write.connection, "clock", int(now))
         return bool(erased) or aged or deleted

@@ -14,7 +14,7 @@ from app.replica.searcher import Searcher
 from app.replica.writer import Writer
 from app.service.submissions import Submission
 from app.settings import DAY, Settings
-from app.store import events, identities, pictures, reviews
+from app.store import crops, events, identities, pictures, reviews
 from app.store.admissions import Admissions, Declined, claim
 from app.store.log import Write
 from app.store.records import EventRecord, ExemplarRecord, OwnedRecord, ReviewRecord
@@ -109,6 +109,8 @@ class Enrichment:
                 raise _Outdated
             until = exemplar.created_at + self.settings.thumbnail_days * DAY
             pictures.add_thumbnail(write, exemplar.id, sighting.thumbnail, until)
+            kept = seen.crops(sighting.bodies, visit_id)
+            crops.add(write.connection, kept, self.settings.max_crops)
             outcome = _outcome("admitted", exemplar_id=exemplar.id)
             events.record(write, event_for(outcome))
             return outcome
@@ -153,6 +155,8 @@ class Enrichment:
                 raise Declined("duplicate")
             in_all = self.settings.max_reviews
             reviews.add(write, review, per_identity=REVIEWS_PER_IDENTITY, in_all=in_all)
+            doubted = seen.crops(sighting.bodies, visit_id, review.expires_at)
+            crops.add(write.connection, doubted, self.settings.max_crops)
             outcome = _outcome(decision.admission.reason, review_id=review.id)
             events.record(write, event_for(outcome))
             return outcome

@@ -20,11 +20,13 @@ from app.service.sifting import Sifted, seeking_bystanders, sift
 from app.service.submissions import SampleReader, Submission
 from app.settings import DAY, Settings
 from app.store import events, exemplars, identities, pictures
+from app.store.ageing import aged
 from app.store.log import Write
 from app.store.records import EventRecord, ExemplarRecord, IdentityRecord, new_event_id, new_id
 from dprime_client.contract.enrolment import Enrolled, SampleCaution
 from dprime_client.contract.events import EnrollDetails
 from models.errors import BadInput, DprimeError, NotFound
+from models.pool import Channel
 from models.sample import Sighting
 
 GROUP_PEOPLE, GROUP_SAMPLES = 64, 256
@@ -152,7 +154,7 @@ class Enrolment:
         _save_people(write, cases)
         cases = [case for case in cases if case.refusal is None]
         for case in cases:
-            _pick_new_samples(write, case)
+            _pick_new_samples(write, case, self.reader.channels)
         exemplars.add(write, [exemplar for case in cases for exemplar in case.added.values()])
         for case in cases:
             for index, exemplar in case.added.items():
@@ -244,7 +246,7 @@ def _save_people(write: Write, cases: Sequence[_Case]) -> None:
     identities.add(write, *new)
 
 
-def _pick_new_samples(write: Write, case: _Case) -> None:
+def _pick_new_samples(write: Write, case: _Case, channels: Mapping[str, Channel]) -> None:
     holders: dict[str, str] = {}  # by digest
     for index, sighting in case.samples.usable.items():
         exemplar = case.applicant.submissions[index].record(sighting, case.id, case.event_id)
@@ -252,7 +254,7 @@ def _pick_new_samples(write: Write, case: _Case) -> None:
             stored = None if case.created else exemplars.keep_or_make_way(write, exemplar)
             holders[exemplar.digest] = stored or exemplar.id
         if (holder := holders[exemplar.digest]) == exemplar.id:
-            case.added[index] = exemplar
+            case.added[index] = aged(exemplar, channels)
         else:
             case.samples.errors[index] = remarks.duplicate(exemplar_id=holder)
 

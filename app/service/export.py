@@ -14,12 +14,12 @@ from app.replica.async_database import AsyncDatabase
 from app.replica.mirror import Mirror
 from app.replica.writer import Writer
 from app.service.browse import shown_exemplars, waiting_reviews
-from app.store import events, exemplars, held, identities, pictures, reviews, visits
+from app.store import crops, events, exemplars, held, identities, pictures, reviews, visits
 from app.store.exemplars import Owned
 from app.store.records import EventRecord, HeldRecord
 from dprime_client.contract.events import ExemplarDetails
 from dprime_client.contract.people import PersonExport
-from dprime_client.contract.sightings import Denial, ExportedExemplar, Held
+from dprime_client.contract.sightings import Crop, Denial, ExportedExemplar, Held
 from workers.pipeline.kinds import is_clip
 
 Parts = AsyncIterator[Sequence[BaseModel]]
@@ -61,6 +61,7 @@ class Exporter:
             "exemplars": self._parts(id, _first_exemplar, exemplar_ids),
             "events": self._parts(id, events.of_person, own and own.sequence),
             "visits": self._parts(id, visits.of_person, None),
+            "crops": self._parts(id, _crops, None),
         }
 
     async def photo(self, key_id: str, exemplar: Owned) -> bytes | None:
@@ -107,6 +108,13 @@ def _first_exemplar(
         silhouettes=[_base64(file) for file in source.silhouettes] if source else [],
     )
     return [exported], rest
+
+
+def _crops(connection: Connection, id: str, _: None) -> tuple[list[Crop], None]:
+    return [
+        Crop(**vars(crop) | {"jpeg": None if crop.source == "waiting" else _base64(crop.jpeg)})
+        for crop in crops.of_identity(connection, id)
+    ], None
 
 
 def _listed(sighting: HeldRecord) -> Held:

@@ -81,7 +81,8 @@ class Identification:
         self.mirror.gallery.policy.rate_for(query.target_fpir)  # Refused before the costly part.
         may_be_learnt = query.admit and self.mirror.gallery.policy.admission != "off"
         may_be_kept = may_be_learnt or self._may_hold(query)
-        return (await self.reader.read(query, thumbnail=may_be_kept))[: query.most_people]
+        found = await self.reader.read(query, thumbnail=may_be_kept, bodies=may_be_kept)
+        return found[: query.most_people]
 
     async def _decide(self, key_id: str, query: Submission, sightings: list[Sighting]) -> Results:
         if not sightings:
@@ -98,21 +99,18 @@ class Identification:
             event_for = partial(
                 decision_event, event_id, key_id, query, sighting, decision, visit=visit
             )
+            visit_id = visit.id if visit else None
             admission = await self.enrichment.learn(
-                event_id,
-                query,
-                sighting,
-                decision,
-                position,
-                visit.id if visit else None,
-                event_for,
+                event_id, query, sighting, decision, position, visit_id, event_for
             )
-            if admission.exemplar_id is None and admission.review_id is None:
+            is_kept = admission.exemplar_id is not None or admission.review_id is not None
+            if not is_kept:
                 self.events.add(event_for(admission))
             # A visit's one match is the look that named it.
             is_repeat = visit and visit.identity_id and visit.event_id != event_id
             if decision.matched and self._may_hold(query) and not is_repeat:
-                self._hold(query.record(sighting, decision.matched, event_id), sighting)
+                match = query.record(sighting, decision.matched, event_id)
+                self._hold(match, sighting, visit_id, with_crops=not is_kept)
             result = decision_result(event_id, query, sighting, decision, admission, labels, visit)
             results.append(result)
             self._count(query, result, rate)
@@ -122,9 +120,13 @@ class Identification:
         """A watcher's first looks teach nothing, but they are what names its visit."""
         return self.match_seconds > 0 and (query.admit or query.track_id is not None)
 
-    def _hold(self, match: OwnedRecord, sighting: Sighting) -> None:
+    def _hold(
+        self, match: OwnedRecord, sighting: Sighting, visit_id: str | None, with_crops: bool
+    ) -> None:
         until = time.time() + self.match_seconds
         self.events.add(match.copy_as(HeldRecord, expires_at=until, thumbnail=sighting.thumbnail))
+        for crop in match.crops(sighting.bodies if with_crops else (), visit_id, until):
+            self.events.add(crop)
 
     async def _search(
         self, key_id: str, query: Submission, sightings: list[Sighting]

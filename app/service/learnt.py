@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from app.replica.async_database import AsyncDatabase
 from app.replica.writer import Writer
 from app.service.browse import shown_exemplars
-from app.store import events, exemplars, identities, learnt
+from app.store import crops, events, exemplars, identities, learnt
 from app.store.learnt import LearntFilter
 from app.store.log import Write
 from app.store.records import EventRecord
@@ -46,6 +46,7 @@ class Learnt:
                 fault = f"These filters now list {len(ids)} admissions, not {at_most}"
                 raise Conflict("more_than_counted", f"{fault}. None was removed. List them again.")
             exemplars.remove(write, ids)
+            crops.undo_admissions(write, wanted)
             period = asdict(wanted)
             id = period.pop("identity_id")
             details = UndoDetails(removed=len(ids), **period)

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from app.replica.writer import Writer
 from app.service import remarks
-from app.store import events, exemplars, identities, rows
+from app.store import crops, events, exemplars, identities, rows
 from app.store.exemplars import Owned
 from app.store.log import Write
 from app.store.records import EventRecord, IdentityRecord
@@ -41,6 +41,7 @@ class Erased:
 class People:
     writer: Writer
     max_admitted: int
+    max_crops: int
 
     async def create(self, key_id: str, identity: str) -> None:
         """Somebody who has no samples yet."""
@@ -137,6 +138,7 @@ class People:
         def change(write: Write) -> list[Owned]:
             found = (exemplars.owned(write.connection, id) for id in dict.fromkeys(ids))
             removed = [exemplar for exemplar in found if exemplar is not None]
+            crops.remove_with(write, ids)
             exemplars.remove(write, [exemplar.id for exemplar in removed])
             for exemplar in removed:
                 details = ExemplarDetails(exemplar_id=exemplar.id)
@@ -149,6 +151,7 @@ class People:
         identities.update(write, merged)
         identities.merge(write, merged.id, other_id)
         exemplars.evict(write, merged.id, keep=self.max_admitted)
+        crops.thin(write.connection, merged.id, keep=self.max_crops)
         _record(write, "merge", key_id, merged.id, MergeDetails(other_id=other_id))
 
 

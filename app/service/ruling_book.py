@@ -4,7 +4,8 @@ import time
 from dataclasses import dataclass, replace
 
 from app.settings import DAY, Settings
-from app.store import exemplars, held, pictures, reviews, rulings
+from app.store import channels, crops, exemplars, held, pictures, reviews, rulings
+from app.store.ageing import aged
 from app.store.log import Write
 from app.store.records import (
     DenialRecord,
@@ -68,6 +69,10 @@ class RulingBook:
             self._take_review(review)
         # Read before a denial takes an admitted exemplar's thumbnail away.
         picture = self._picture(kept[0]) if kept else None
+        for seen in kept if person else ():
+            crops.confirm(
+                self._write, str(seen.event_id), str(person), ruling.id, settings.max_crops
+            )
         removed = [] if person == case.candidate else self._deny(ruling, case, kept)
         confirmed = self._confirm(ruling, kept[0], picture, person) if person and kept else None
 
@@ -99,6 +104,7 @@ class RulingBook:
             self.visits.rule(visit, ruling.former_verdict, ruling.former_id, self.now)
         exemplars.remove(write, filter(None, [ruling.exemplar_id]))
         reviews.remove_denials(write, ruling.denial_ids, ruling.identity_id)
+        crops.undo_verdict(write, ruling.subject_id, ruling.id)
         restored = []
         for taken in held.release(write, ruling.id):
             if taken.origin == "review":
@@ -126,7 +132,10 @@ class RulingBook:
             if same.source != "admitted":
                 return same.id
             self._take_admitted(same)
-        exemplar = seen.copy_as(ExemplarRecord, identity_id=person, source="confirmed")
+        pool = channels.by_name(self._write.connection)
+        # The exemplar is made now, but the sighting may be days old.
+        left = aged(seen.moved_to(ExemplarRecord, source="confirmed"), pool, self.now)
+        exemplar = aged(left.copy_as(ExemplarRecord, identity_id=person, source="confirmed"), pool)
         self._add(exemplar, picture)
         ruling.exemplar_id = exemplar.id
         return exemplar.id
@@ -137,6 +146,8 @@ class RulingBook:
         wrong = [e for e in own if e.source == "admitted" and self._is_from(e, case.visit, kept)]
         for exemplar in wrong:
             self._take_admitted(exemplar)
+        events = {case.event_id, *(each.event_id for each in (*wrong, *kept))}
+        crops.deny(self._write, case.candidate, events, case.visit.id if case.visit else None)
         for denied in {each.digest: each for each in (*wrong, *kept)}.values():
             denial = DenialRecord(
                 identity_id=case.candidate,

@@ -71,8 +71,11 @@ class SampleReader:
         self.at_once = max(1, min(AT_ONCE, settings.queue_size // 4))
         self._ingest, self._metrics = ingest, metrics
         self._limits, self._thumbnails = settings.ingest.limits, settings.thumbnails
+        self._crops = settings.keep_crops and settings.crop_days > 0
 
-    async def read(self, submission: Submission, thumbnail: bool = False) -> list[Sighting]:
+    async def read(
+        self, submission: Submission, thumbnail: bool = False, bodies: bool = False
+    ) -> list[Sighting]:
         """Everyone in a submission, largest first."""
         for name in submission.quality:
             channel_named(self.channels, name)
@@ -82,7 +85,11 @@ class SampleReader:
             found = [Sighting(vectors, modality=submission.modality)]
         else:
             self._limits.check_length(submission.sample)
-            sample = replace(submission.sample, thumbnail=thumbnail and self._thumbnails)
+            sample = replace(
+                submission.sample,
+                thumbnail=thumbnail and self._thumbnails,
+                bodies=bodies and self._crops,
+            )
             started = time.perf_counter()
             found = await self._ingest.embed(sample)
             self._metrics.stage_seconds.labels("ingest").observe(time.perf_counter() - started)

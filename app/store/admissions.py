@@ -1,9 +1,10 @@
 """The limits on what enrichment keeps. The service and the evaluation both admit through here."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from app.store import exemplars, reviews
+from app.store.ageing import aged
 from app.store.log import Write
 from app.store.records import ExemplarRecord, OwnedRecord, digest_of
 from models.pool import Channel
@@ -40,14 +41,13 @@ class Admissions:
         self.claim_track(write, exemplar, "admitted")
         if exemplars.with_digest(write.connection, exemplar.identity_id, exemplar.digest):
             raise Declined("duplicate")
-        expires_at = self._next_expiry(exemplar.vectors, exemplar.created_at)
-        exemplars.add(write, [replace(exemplar, source="admitted", expires_at=expires_at)])
+        exemplars.add(write, [aged(replace(exemplar, source="admitted"), self.channels)])
         for earlier in (
             exemplars.of_identity(write.connection, exemplar.identity_id) if outdated else ()
         ):
-            kept = [name for name in earlier.vectors if (earlier.id, name) not in outdated]
+            kept = {k: v for k, v in earlier.vectors.items() if (earlier.id, k) not in outdated}
             if earlier.source == "admitted" and len(kept) < len(earlier.vectors):
-                self._keep_only(write, earlier, kept)
+                _save(write, aged(replace(earlier, vectors=kept), self.channels))
         exemplars.evict(write, exemplar.identity_id, keep=self.max_admitted)
 
     def claim_track(self, write: Write, seen: OwnedRecord, purpose: str) -> None:
@@ -60,22 +60,13 @@ class Admissions:
         """Drop vectors that are past their channel's `max_age`, such as yesterday's coat."""
         due = exemplars.expiring(write.connection, now)
         for exemplar in due:
-            ends = {
-                name: self._next_expiry([name], exemplar.created_at) for name in exemplar.vectors
-            }
-            self._keep_only(
-                write, exemplar, [k for k, end in ends.items() if end is None or end > now]
-            )
+            _save(write, aged(exemplar, self.channels, now))
         return bool(due)
 
-    def _keep_only(self, write: Write, exemplar: ExemplarRecord, names: list[str]) -> None:
-        if names:
-            kept = {name: exemplar.vectors[name] for name in names}
-            expires_at = self._next_expiry(kept, exemplar.created_at)
-            exemplars.set_vectors(write, exemplar.id, kept, exemplar.quality, expires_at)
-        else:
-            exemplars.remove(write, [exemplar.id])
 
-    def _next_expiry(self, names: Iterable[str], created_at: float) -> float | None:
-        ages = [self.channels[name].max_age for name in names if name in self.channels]
-        return min((created_at + age for age in ages if age is not None), default=None)
+def _save(write: Write, left: ExemplarRecord) -> None:
+    """A trusted exemplar stays even with no vector, since its source may be embedded again."""
+    if left.vectors or left.source != "admitted":
+        exemplars.set_vectors(write, left.id, left.vectors, left.quality, left.expires_at)
+    else:
+        exemplars.remove(write, [left.id])

@@ -1,13 +1,14 @@
 """Which model each channel's stored vectors came from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
 from app.store import epochs, messages, rows, tables
 from app.store.log import Write
 from app.store.tables import channels
-from models.pool import Channel
+from models.heads import slot_of
+from models.pool import Channel, Pool
 
 
 def by_name(connection: Connection) -> dict[str, Channel]:
@@ -17,6 +18,19 @@ def by_name(connection: Connection) -> dict[str, Channel]:
 
 def same_model(one: Channel, other: Channel) -> bool:
     return (one.fingerprint, one.dim) == (other.fingerprint, other.dim)
+
+
+def replaced(stored: Mapping[str, Channel], pool: Pool) -> dict[str, Channel]:
+    """Each stored channel whose place in the pool has another model, and that one's channel.
+
+    Names cannot tell, since one channel may give way to several heads.
+    """
+    now = {slot_of(channel.name): channel for channel in pool.channels}
+    return {
+        name: new
+        for name, old in stored.items()
+        if (new := now.get(slot_of(name))) and not same_model(old, new)
+    }
 
 
 def is_held(connection: Connection, name: str) -> bool:
@@ -56,7 +70,7 @@ def pinned(connection: Connection) -> dict[str, str]:
     """The backbone that each channel must keep. An empty gallery leaves the choice free."""
     if not rows.exists(connection, tables.exemplars):
         return {}
-    return {name: channel.backbone for name, channel in by_name(connection).items()}
+    return {slot_of(name): channel.backbone for name, channel in by_name(connection).items()}
 
 
 def _delete(write: Write, names: Iterable[str]) -> None:

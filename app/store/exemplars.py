@@ -22,6 +22,7 @@ from app.store.log import Write
 from app.store.records import ExemplarRecord
 from app.store.tables import exemplars
 from app.store.vectors import unpack_many
+from models.pool import Channel
 from models.sample import Vector
 
 _OLDEST_FIRST = exemplars.select().order_by(exemplars.c.created_at, exemplars.c.id)
@@ -164,9 +165,10 @@ def set_vectors(
     write.log("exemplars", [id])
 
 
-def recheck_ages(write: Write) -> None:
-    """Have the next sweep look at every admitted exemplar, after a `max_age` has changed."""
-    write.connection.execute(exemplars.update().where(_ADMITTED).values(expires_at=0))
+def recheck_ages(write: Write, channels: Iterable[Channel]) -> None:
+    """Have the next sweep look at every exemplar that can age, after a `max_age` has changed."""
+    where = [] if any(channel.term == "short" for channel in channels) else [_ADMITTED]
+    write.connection.execute(exemplars.update().where(*where).values(expires_at=0))
 
 
 def remove(write: Write, ids: Iterable[str]) -> None:

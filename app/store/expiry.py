@@ -6,6 +6,7 @@ from app.store import messages, pictures, rows, tallies
 from app.store.log import Write
 from app.store.tables import (
     cameras,
+    crops,
     denials,
     events,
     held,
@@ -23,11 +24,12 @@ AT_A_TIME = 2_000
 
 
 def due(
-    connection: Connection, now: float, oldest_event: float
+    connection: Connection, now: float, oldest_event: float, oldest_crop: float = 0
 ) -> list[tuple[Table, ColumnElement[bool]]]:
     """The tables that have expired rows, each with the condition that picks them."""
     dated = (reviews, denials, held, rulings, tracks, cameras, outputs)
     rules = [(table, table.c.expires_at <= now) for table in dated]
+    rules.append((crops, (crops.c.expires_at <= now) | (crops.c.created_at <= oldest_crop)))
     rules.append((thumbnails, pictures.expired(now)))
     rules.append((events, _old_events(connection, oldest_event, now)))
     rules.append((revoked_keys, _unmentioned_keys(oldest_event)))
@@ -35,11 +37,11 @@ def due(
     return [(table, rule) for table, rule in rules if rows.exists(connection, table, rule)]
 
 
-def delete_due(write: Write, now: float, oldest_event: float) -> bool:
+def delete_due(write: Write, now: float, oldest_event: float, oldest_crop: float = 0) -> bool:
     """Return whether any pictures or vectors went."""
-    found = due(write.connection, now, oldest_event)
-    if any(table is held for table, _ in found):
-        messages.lock(write.connection)  # Whoever stores a match deletes from that table too.
+    found = due(write.connection, now, oldest_event, oldest_crop)
+    if any(table in (held, crops) for table, _ in found):
+        messages.lock(write.connection)  # Whoever stores a match deletes from those tables too.
     for table, rule in found:
         (key,) = table.primary_key
         expired = select(key).where(rule).limit(AT_A_TIME)
@@ -48,7 +50,7 @@ def delete_due(write: Write, now: float, oldest_event: float) -> bool:
             tallies.discount(write.connection, gone)
         if table is denials:
             write.log("denials")
-    return any(table in (thumbnails, reviews, denials, held, rulings) for table, _ in found)
+    return any(table in (thumbnails, reviews, denials, held, rulings, crops) for table, _ in found)
 
 
 def _old_events(connection: Connection, oldest: float, now: float) -> ColumnElement[bool]:

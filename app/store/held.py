@@ -31,6 +31,7 @@ class Matches:
 
     pool: Sequence[Channel]
     per_person: int
+    crops_per_person: int
 
     def add(self, connection: Connection, matches: Sequence[HeldRecord]) -> None:
         """Safe to repeat. One whose person or whose models have gone meanwhile is left out."""

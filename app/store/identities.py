@@ -170,6 +170,7 @@ def merge(write: Write, kept: str, other: str) -> None:
         tables.messages.c.identity_id,
         tables.messages.c.former_id,
         tables.held.c.identity_id,
+        tables.crops.c.identity_id,
         *tables.rulings.c["identity_id", "subject_id", "former_id"],
     ):
         execute(column.table.update().where(column == other).values({column: kept}))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Table, func, literal_column, select
 
 from app.store import rows
 from app.store.records import ExemplarRecord
@@ -17,13 +17,14 @@ class LearntFilter:
     captured_since: float | None = None
     captured_until: float | None = None
 
-    def conditions(self) -> list[ColumnElement[bool]]:
-        seen_at = func.coalesce(exemplars.c.captured_at, exemplars.c.created_at)
+    def conditions(self, table: Table = exemplars) -> list[ColumnElement[bool]]:
+        """Kept crops have the same columns."""
+        seen_at = func.coalesce(table.c.captured_at, table.c.created_at)
         return [
             # As a literal, so that a prepared statement can use the partial index.
-            exemplars.c.source == literal_column("'admitted'"),
-            *rows.equal(exemplars, {"identity_id": self.identity_id}),
-            *rows.during(exemplars.c.created_at, self.since, self.until),
+            table.c.source == literal_column("'admitted'"),
+            *rows.equal(table, {"identity_id": self.identity_id}),
+            *rows.during(table.c.created_at, self.since, self.until),
             *rows.during(seen_at, self.captured_since, self.captured_until),
         ]
 

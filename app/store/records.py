@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
@@ -11,7 +11,7 @@ from app.store.vectors import pack
 from dprime_client.contract.common import Decided, Reason, Verdict
 from dprime_client.contract.events import Details, EventKind
 from dprime_client.contract.keys import Role
-from dprime_client.contract.sightings import Source
+from dprime_client.contract.sightings import CropSource, Source
 from models.sample import Modality, Vector
 
 R = TypeVar("R")
@@ -77,6 +77,24 @@ class OwnedRecord(SightingRecord):
         names = {each.name for each in fields(OwnedRecord)} - {"id", "created_at"}
         return kind(**{name: getattr(self, name) for name in names} | changes)
 
+    def crops(
+        self, jpegs: Iterable[bytes], visit_id: str | None, waits_until: float | None = None
+    ) -> list["CropRecord"]:
+        """Its crops: as sure ones, or as ones that wait for a verdict."""
+        return [
+            CropRecord(
+                identity_id=self.identity_id,
+                event_id=str(self.event_id),
+                source="admitted" if waits_until is None else "waiting",
+                modality=self.modality,
+                captured_at=self.captured_at,
+                expires_at=waits_until,
+                visit_id=visit_id,
+                jpeg=jpeg,
+            )
+            for jpeg in jpegs
+        ]
+
     def moved_to(self, kind: Callable[..., R], **changes: Any) -> R:
         """The same, with its id and its age."""
         return self.copy_as(kind, id=self.id, created_at=self.created_at, **changes)
@@ -86,7 +104,7 @@ class OwnedRecord(SightingRecord):
 class ExemplarRecord(OwnedRecord):
     source: Source = "enrolled"
     expires_at: float | None = None
-    """When the next of an admitted exemplar's channels reaches its `max_age`."""
+    """When the next of its vectors is too old."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +129,26 @@ class HeldRecord(OwnedRecord):
     ruling_id: str | None = None
     expires_at: float
     thumbnail: bytes | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CropRecord:
+    id: str = field(default_factory=new_id)
+    identity_id: str
+    event_id: str
+    source: CropSource
+    modality: Modality = "rgb"
+    created_at: float = field(default_factory=time.time)
+    captured_at: float | None = None
+    expires_at: float | None = None
+    """When it stops waiting for a verdict."""
+    visit_id: str | None = None
+    verdict_id: str | None = None
+    jpeg: bytes = field(repr=False)
+
+    @property
+    def seen_at(self) -> float:
+        return self.created_at if self.captured_at is None else self.captured_at
 
 
 @dataclass(kw_only=True)

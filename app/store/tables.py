@@ -346,6 +346,24 @@ held = Table(
     _partial("ruling_id", "ruling_id IS NOT NULL"),
 )
 
+# `visit_id` and `verdict_id` are no references, since crops may outlive both.
+crops = Table(
+    "crops",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _owner("identity_id", "identities.id", nullable=False, index=True),
+    _required("event_id", Text, index=True),
+    _required("source", Text),
+    _required("modality", Text),
+    _required("created_at", Double, index=True),
+    Column("captured_at", Double),
+    Column("expires_at", Double),
+    Column("visit_id", Text),
+    Column("verdict_id", Text),
+    _required("jpeg", LargeBinary),
+    _partial("expires_at", "expires_at IS NOT NULL"),
+)
+
 cameras = Table(
     "cameras",
     metadata,

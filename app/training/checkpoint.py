@@ -16,8 +16,10 @@ from models.errors import SetupError
 RESUME = "resume.safetensors"
 
 
-def save_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
-    with replacing(path) as draft:
+def save_tensors(
+    path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str], private: bool = False
+) -> None:
+    with replacing(path, private) as draft:
         plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
         draft.write_bytes(save(plain, metadata))
 

@@ -1,26 +1,27 @@
 """Trains STFER on labelled whole-body crops."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from app.evaluation.datasets import Item
 from app.evaluation.retrieval import Labels, Ranking, retrieval
 from app.training.checkpoint import RESUME, resume_run, save_run, save_tensors
-from app.training.sampler import BalancedSampler
 from app.training.schedule import warm_cosine
-from app.training.stfer_data import augment, middle_picture, random_picture, with_cameras
+from app.training.stfer_batches import Aids, Batches, Captions
+from app.training.stfer_data import middle_picture, with_cameras
 from app.training.stfer_recipe import LEARNING_RATES, StferRecipe
 from models.errors import SetupError
-from models.stfer.architecture import HEADS
-from models.stfer.loss import ScenarioLoss, Targets
+from models.heads import ANY_TIME, DEFAULT_HEAD, HEADS
+from models.stfer.loss import ScenarioLoss
 from models.stfer.network import Stfer, mixed_precision
-from models.stfer.text import tokenise
 from models.stfer.weights import CHECKPOINT, Weights
 from models.weights import fingerprint
 
@@ -28,34 +29,41 @@ LATE_BLOCKS = 2
 LATE_FACTOR = 10
 HEAD_FACTOR = {"sgd": 10, "adamw": 30}
 """How much faster than the rest the last blocks and the heads learn."""
+ADAPTER_FACTOR = 30
+"""The same for LoRA's adapters, which start from nothing."""
 MOMENTUM = 0.9
 WEIGHT_DECAY = {"sgd": 5e-4, "adamw": 0.05}
 VALIDATION_BATCH = 32
 
-Captions = Mapping[Item, str]
-
 
 class StferTrainer:
     def __init__(
-        self, start: Weights, items: Sequence[Item], recipe: StferRecipe, device: torch.device
+        self,
+        start: Weights,
+        items: Sequence[Item],
+        recipe: StferRecipe,
+        device: torch.device,
+        aids: Aids | None = None,
     ) -> None:
         torch.manual_seed(recipe.seed)
         self._items, self._recipe, self._device = items, recipe, device
-        self._sampler = BalancedSampler((i.identity for i in items), recipe.people, recipe.images)
-        self.epoch_steps = math.ceil(len(items) / self._sampler.batch_size)
+        self._aids = aids = aids or Aids()
+        self._batches = Batches(items, start.architecture, recipe, aids)
+        self.epoch_steps = math.ceil(len(items) / self._batches.sampler.batch_size)
         self.steps = recipe.steps or recipe.epochs * self.epoch_steps
         self.step = 0
 
-        people = {name: n for n, name in enumerate(sorted({i.identity for i in items}))}
-        outfits = {key: n for n, key in enumerate(sorted({(i.identity, i.outfit) for i in items}))}
-        self._targets = Targets(
-            torch.tensor([people[item.identity] for item in items]),
-            torch.tensor([outfits[item.identity, item.outfit] for item in items]),
-            torch.tensor([item.modality == "infrared" for item in items]),
-        )
         self.network = Stfer(start)
-        wearer = [people[identity] for identity, _ in outfits]
-        self._loss = ScenarioLoss(start.architecture.dim, wearer, recipe.triplet)
+        self._state: Callable[[], dict[str, Tensor]] = self.network.state_dict
+        if recipe.lora:
+            from app.training.lora import merged, with_adapters
+
+            adapted = with_adapters(self.network, recipe.lora)
+            self._state = lambda: merged(adapted)
+        taught = aids.teaching.vectors.shape[1] if aids.teaching else 0
+        self._loss = ScenarioLoss(
+            start.architecture.dim, self._batches.wearer, recipe.triplet, taught
+        )
         self._model = nn.ModuleDict({"network": self.network, "loss": self._loss}).to(device)
         self._optimiser = self._build_optimiser()
         self._scaler = torch.amp.GradScaler("cuda", enabled=device.type == "cuda")
@@ -66,8 +74,11 @@ class StferTrainer:
             self._model.train()
             for group in self._optimiser.param_groups:
                 group["lr"] = group["peak"] * warm_cosine(self.step, self.steps)
-            pixels, text, targets = self._batch(captions)
-            with mixed_precision(self._device):
+            # All chance derives from the step, so a resumed run equals one that never stopped.
+            rng = np.random.default_rng([self._recipe.seed, self.step])
+            torch.manual_seed(int(rng.integers(2**63)))
+            pixels, text, targets = self._batches.draw(rng, captions, self._device)
+            with _quickly(self._device):
                 tokens = self.network(pixels, text)
             loss = self._loss(tokens, self.network.necks, targets)
             if not loss.isfinite():
@@ -84,23 +95,34 @@ class StferTrainer:
             yield loss.item()
 
     def validate(self, items: Sequence[Item], captions: Captions) -> Ranking:
-        """Search for each sample among all the others, with the default head."""
+        """Search for each sample among all the others."""
         self._model.eval()
+        # Samples as they are show no simulated change, which is what a long-term head is for.
+        head = "all-day-short" if self._recipe.clothes else DEFAULT_HEAD
         features = []
         for start in range(0, len(items), VALIDATION_BATCH):
             batch = items[start : start + VALIDATION_BATCH]
-            pixels = self.network.architecture.pixels([middle_picture(item) for item in batch])
-            features.append(self.network.encode(pixels, [captions.get(i, "") for i in batch]))
+            pictures = [middle_picture(item, self._aids.read) for item in batch]
+            pixels = self.network.architecture.pixels(pictures)
+            texts = [captions.get(item, "") for item in batch]
+            features.append(self.network.encode(pixels, texts, [head])[:, 0])
         vectors, labels = np.concatenate(features), Labels.of(with_cameras(items))
         return retrieval(vectors, vectors, labels, labels)
 
     def save(self, folder: Path) -> None:
         """Write the model to serve, and beside it what `resume` needs."""
-        state = self.network.state_dict()
-        heads = [h for n, h in enumerate(HEADS) if state[f"necks.{n}.num_batches_tracked"] > 0]
-        metadata = Weights(self.network.architecture, {}, tuple(heads)).metadata
         save_run(folder / RESUME, self._model, self._optimiser, self.step, self._identity())
-        save_tensors(folder / CHECKPOINT, state, metadata)
+        self.save_model(folder)
+
+    def save_model(self, folder: Path, people: Iterable[str] = ()) -> None:
+        """`people` are a site's ids for those whom it has learnt from."""
+        state = self._state()
+        heads = [h for n, h in enumerate(HEADS) if state[f"necks.{n}.num_batches_tracked"] > 0]
+        serves = ANY_TIME if self._recipe.night or self._recipe.clothes else DEFAULT_HEAD
+        weights = Weights(
+            self.network.architecture, {}, tuple(heads), serves, tuple(sorted(people))
+        )
+        save_tensors(folder / CHECKPOINT, state, weights.metadata, private=bool(weights.people))
 
     def resume(self, folder: Path) -> None:
         """Take up the run in `folder`, if there is one."""
@@ -115,37 +137,42 @@ class StferTrainer:
     def _identity(self) -> dict[str, object]:
         samples = "\n".join(f"{item.identity}/{item.files[0].name}" for item in self._items)
         shape = self.network.architecture.model_dump()
-        return asdict(self._recipe) | shape | {"the data's digest": fingerprint(samples)}
-
-    def _batch(self, captions: Captions) -> tuple[Tensor, Tensor, Targets]:
-        # All chance derives from the step, so a resumed run equals one that never stopped.
-        rng = np.random.default_rng([self._recipe.seed, self.step])
-        torch.manual_seed(int(rng.integers(2**63)))
-        rows, shape = self._sampler.draw(rng), self.network.architecture
-        pictures, texts = [], []
-        for item in (self._items[row] for row in rows):
-            picture = shape.resize(random_picture(item, rng))
-            pictures.append(augment(picture, self._recipe.erasing, rng))
-            texts.append("" if rng.random() < self._recipe.text_drop else captions.get(item, ""))
-        return (
-            torch.from_numpy(shape.pixels(pictures)).to(self._device),
-            torch.from_numpy(tokenise(texts)).to(self._device),
-            Targets(*(column[rows].to(self._device) for column in self._targets)),
-        )
+        teacher = self._aids.teaching.fingerprint if self._aids.teaching else None
+        given = {"the data's digest": fingerprint(samples), "the teacher": teacher}
+        return asdict(self._recipe) | shape | given
 
     def _build_optimiser(self) -> torch.optim.Optimizer:
         kind = self._recipe.optimiser
         rate = self._recipe.learning_rate or LEARNING_RATES[kind]
         late = list(self.network.blocks[-LATE_BLOCKS:].parameters())
         heads = [*self.network.necks.parameters(), *self._loss.parameters()]
-        faster = {*late, *heads}
-        groups = [
-            {"params": [p for p in self._model.parameters() if p not in faster], "peak": rate},
-            {"params": late, "peak": LATE_FACTOR * rate},
-            {"params": heads, "peak": HEAD_FACTOR[kind] * rate},
-        ]
+        adapters = [p for name, p in self.network.named_parameters() if ".lora_" in name]
+        groups, taken = [], set[Tensor]()
+        for parameters, factor in (
+            (adapters, ADAPTER_FACTOR),
+            (heads, HEAD_FACTOR[kind]),
+            (late, LATE_FACTOR),
+            (list(self._model.parameters()), 1),
+        ):
+            if own := [p for p in parameters if p.requires_grad and p not in taken]:
+                groups.append({"params": own, "peak": factor * rate})
+                taken.update(own)
+        # A saved run numbers its parameters in this order.
+        groups.reverse()
         if kind == "sgd":
             return torch.optim.SGD(
                 groups, rate, MOMENTUM, weight_decay=WEIGHT_DECAY[kind], nesterov=True
             )
         return torch.optim.AdamW(groups, rate, weight_decay=WEIGHT_DECAY[kind], fused=True)
+
+
+@contextmanager
+def _quickly(device: torch.device) -> Iterator[None]:
+    """Half precision where the processor has it. On such a CPU, bfloat16 doubles the pace."""
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        # The fused kernel's backward pass is several times slower in bfloat16.
+        with torch.autocast("cpu", torch.bfloat16), sdpa_kernel(SDPBackend.MATH):
+            yield
+    else:
+        with mixed_precision(device):
+            yield

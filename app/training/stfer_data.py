@@ -1,6 +1,6 @@
 """What STFER trains on: the split, the pictures, their captions and their augmentation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from workers.pipeline.images import decode_image
 MOST_VALIDATION_SAMPLES = 2000
 SHIFT = 10 / 256
 """Padding before the random crop, as a share of the height."""
+
+Reader = Callable[[Path], Image]
 
 
 def hold_out(items: Sequence[Item], share: float, seed: int) -> tuple[list[Item], list[Item]]:
@@ -59,17 +61,13 @@ def read_picture(path: Path) -> Image:
         raise bad_dataset(f"{path}: {error.detail}") from error
 
 
-def middle_picture(item: Item) -> Image:
+def middle_file(item: Item) -> Path:
     """The picture that stands for a tracklet in captions and validation."""
-    return read_picture(item.files[len(item.files) // 2])
+    return item.files[len(item.files) // 2]
 
 
-def random_picture(item: Item, rng: np.random.Generator) -> Image:
-    """Only the middle frame is checked before a run, so a damaged one must not end it."""
-    try:
-        return read_picture(item.files[rng.integers(len(item.files))])
-    except BadInput:
-        return middle_picture(item)
+def middle_picture(item: Item, read: Reader = read_picture) -> Image:
+    return read(middle_file(item))
 
 
 def augment(image: Image, erasing: float, rng: np.random.Generator) -> Image:

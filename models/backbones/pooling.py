@@ -87,4 +87,4 @@ def _pool(vectors: NDArray[np.floating], qualities: list[float]) -> Embedding | 
         return "bad_model_output"
     weights = np.maximum(qualities, 1e-3)
     quality = float(np.average(qualities, weights=weights))
-    return Embedding(unit(weights @ unit(vectors)), round(quality, 3))
+    return Embedding(unit(np.tensordot(weights, unit(vectors), 1)), round(quality, 3))

@@ -17,15 +17,15 @@ from models.backbones.reid import CLOTHES_LAST
 from models.detectors.quality import body_quality
 from models.devices import Device, check_device, choose_device, uses_cuda
 from models.errors import SetupError
+from models.heads import ANY_TIME, HEADS
 from models.person import Embedding, Image, Missing, Person
 from models.pool import Channel
 from models.pool_file import ChannelSpec, bad_option
 from models.runtime import BATCH
 from models.stfer import DEFAULT_START
-from models.stfer.architecture import DEFAULT_HEAD, HEADS
 from models.stfer.graph import build_graph
-from models.stfer.weights import CHECKPOINT, Weights, read_checkpoint, read_pretrained
-from models.weights import find_file, find_snapshot, fingerprint
+from models.stfer.weights import Weights, find_checkpoint, read_checkpoint, read_pretrained
+from models.weights import find_snapshot, fingerprint
 
 View = tuple[Image, str]
 """A crop and its caption, which may be empty."""
@@ -36,43 +36,52 @@ UNTRAINED_VIEWS = 3
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    head: str = DEFAULT_HEAD
+    head: str | None = None
+    """One of `HEADS`, or `ANY_TIME`. By default, what the checkpoint was trained for."""
     captions: bool | str = False
     """A vision-language model, or true for the default one."""
     precision: Literal["int8", "float32"] = "int8"
     """Of the CPU's fast path."""
 
 
+def heads_of(weights: Weights, head: str) -> tuple[str, ...]:
+    return weights.trained_heads if head == ANY_TIME else (head,)
+
+
 class OnnxEncoder:
-    """The usual path. It takes no captions."""
+    """The usual path. It takes no captions. At any time, it gives (views, heads, dim)."""
 
     def __init__(self, weights: Weights, head: str, int8: bool, device: Device = "cpu") -> None:
         self._shape = shape = weights.architecture
+        self._head = head
         rules = Preprocessing(
             mean=shape.mean, std=shape.deviation, size=(shape.height, shape.width)
         )
-        self._model = OnnxModel(build_graph(weights, head, int8), rules, device)
+        self._model = OnnxModel(build_graph(weights, heads_of(weights, head), int8), rules, device)
 
     def __call__(self, views: Sequence[View]) -> NDArray[np.float32]:
-        return self._model.encode([self._shape.resize(image) for image, _ in views])
+        features = self._model.encode([self._shape.resize(image) for image, _ in views])
+        by_head = features.reshape(len(views), -1, self._shape.dim)
+        return by_head if self._head == ANY_TIME else features
 
 
 class TorchEncoder:
-    """For captions, and for a GPU that only torch can use."""
+    """The same, for captions, and for a GPU that only torch can use."""
 
     def __init__(self, weights: Weights, head: str, device: Device) -> None:
         from models.stfer.network import Stfer
 
         self._network = Stfer(weights).to(device).eval()
-        self._head = head
+        self._head, self._heads = head, heads_of(weights, head)
 
     def __call__(self, views: Sequence[View]) -> NDArray[np.float32]:
         features = []
         for start in range(0, len(views), BATCH):
             images, texts = zip(*views[start : start + BATCH], strict=True)
             pixels = self._network.architecture.pixels(images)
-            features.append(self._network.encode(pixels, texts, self._head))
-        return np.concatenate(features)
+            features.append(self._network.encode(pixels, texts, self._heads))
+        by_head = np.concatenate(features)
+        return by_head if self._head == ANY_TIME else by_head[:, 0]
 
 
 def embed_bodies(
@@ -98,10 +107,11 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     options = spec.read_options(Options())
     check_device(device, "onnxruntime", "torch")
     file, weights = _find_weights(spec.weights or DEFAULT_START, model_dir)
-    _check(options, weights)
+    head = options.head or weights.serves
+    _check(spec, head, options, weights)
     identity: list[Path | str] = ["stfer 1", file, weights.architecture.model_dump_json()]
     if weights.trained_heads:
-        identity.append(options.head)
+        identity.append(head)
 
     describer = None
     if options.captions:
@@ -114,9 +124,9 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
     try:
         if describer is None and (on_gpu or not uses_cuda(device, "torch")):
             int8 = options.precision == "int8" and not on_gpu
-            encoder = OnnxEncoder(weights, options.head, int8, device)
+            encoder = OnnxEncoder(weights, head, int8, device)
         else:
-            encoder = TorchEncoder(weights, options.head, choose_device(device))
+            encoder = TorchEncoder(weights, head, choose_device(device))
     except (KeyError, ValueError, RuntimeError) as error:
         raise SetupError("bad_weights", f"{file} does not load as STFER: {error!r}.") from error
     channel = Channel(
@@ -126,28 +136,28 @@ def load(spec: ChannelSpec, model_dir: Path | None, device: Device) -> Backbone:
         fingerprint(*identity),
         # Generic image features match on the background.
         supporting=not weights.trained_heads,
-        # Even a long-term head relies on clothes, unless its training people changed them.
+        # Alone, even a long-term head is likely to rely on clothes.
         max_age=CLOTHES_LAST,
         kind="body",
     )
     limit = None if weights.trained_heads else UNTRAINED_VIEWS
     embed = partial(embed_bodies, encoder, describer, limit=limit)
-    return Backbone(channel, embed, trial=partial(embed_bodies, encoder, None))
+    heads = weights.trained_heads if head == ANY_TIME else ()
+    return Backbone(channel, embed, partial(embed_bodies, encoder, None), heads)
 
 
 def _find_weights(name: str, model_dir: Path | None) -> tuple[Path, Weights]:
-    if name.endswith(".safetensors"):
-        file = find_file(name, model_dir)
+    if file := find_checkpoint(name, model_dir):
         return file, read_checkpoint(file)
     folder = find_snapshot(name, model_dir)
-    if (folder / CHECKPOINT).exists():
-        return folder / CHECKPOINT, read_checkpoint(folder / CHECKPOINT)
     return folder / "model.safetensors", read_pretrained(folder)
 
 
-def _check(options: Options, weights: Weights) -> None:
-    if options.head not in (heads := weights.trained_heads or HEADS):
-        expected = ", ".join(heads)
-        raise bad_option("head", f"these weights have {expected}, not '{options.head}'")
+def _check(spec: ChannelSpec, head: str, options: Options, weights: Weights) -> None:
+    heads = (*weights.trained_heads, ANY_TIME) if weights.trained_heads else HEADS
+    if head not in heads:
+        raise bad_option("head", f"these weights have {', '.join(heads)}, not '{head}'")
+    if head == ANY_TIME and (spec.floor is not None or spec.curve):
+        raise bad_option("head", f"a floor or a curve fits one head, so name it, not '{head}'")
     if options.captions and not weights.architecture.text:
         raise bad_option("captions", "it needs a checkpoint that was trained with text")

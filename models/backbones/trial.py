@@ -50,7 +50,9 @@ def _vectors(embed: Embed, people: list[Person]) -> NDArray[np.float64]:
         raise _refusal(
             f"It fails when run on {len(people)} at once, and may need exporting again: {error}"
         ) from error
-    vectors = np.array([r.vector for r in results if isinstance(r, Embedding)], np.float64)
+    # Side by side, the vectors of several heads are one of unit length.
+    found = [r.vector for r in results if isinstance(r, Embedding)]
+    vectors = np.array([each.ravel() / np.linalg.norm(each) for each in found], np.float64)
     if len(vectors) < len(people) or not np.isfinite(vectors).all():
         raise _refusal(
             "It gives NaN, infinity or only zeros. Its weights may be damaged, or overflow in "

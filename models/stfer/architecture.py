@@ -1,4 +1,4 @@
-"""The scenarios, and the numbers that fix a model's shape and its input."""
+"""The numbers that fix a model's shape and its input."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,6 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
 from models.person import Image
 
-TIMES = ("day", "night", "all-day")
-TERMS = ("short", "long")
-HEADS = tuple(f"{time}-{term}" for time in TIMES for term in TERMS)
-"""The six scenarios, in the order of their tokens."""
-DEFAULT_HEAD = "all-day-long"
 NECK_EPSILON = 1e-5
 
 

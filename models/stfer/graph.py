@@ -5,11 +5,13 @@ it, so there is no exported file to cache or to go stale. Tests hold it equal to
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from models.heads import DEFAULT_HEAD, HEADS, TERMS, TIMES
 from models.onnx_graph import INPUT, Graph
-from models.stfer.architecture import DEFAULT_HEAD, HEADS, NECK_EPSILON, TERMS, TIMES
+from models.stfer.architecture import NECK_EPSILON
 from models.stfer.int8 import TINY, balance, quantise
 from models.stfer.weights import Weights
 
@@ -19,21 +21,17 @@ GELU_DIP = 0.17
 """GELU never falls further below zero. Lifted by this, its output needs no bit for the sign."""
 
 
-def build_graph(weights: Weights, head: str = DEFAULT_HEAD, int8: bool = True) -> bytes:
-    """Takes `Architecture.pixels` and gives one head's (batch, dim) features."""
-    graph = _Encoder(weights, int8)
-    shape, trained = weights.architecture, bool(weights.trained_heads)
-    index = HEADS.index(head) if trained else 0
+def build_graph(
+    weights: Weights, heads: Sequence[str] = (DEFAULT_HEAD,), int8: bool = True
+) -> bytes:
+    """Takes `Architecture.pixels` and gives the heads' features side by side."""
+    graph, shape = _Encoder(weights, int8), weights.architecture
     tokens = graph.embed(INPUT)
     for block in range(shape.blocks):
         tokens = graph.block(tokens, f"blocks.{block}", last=block == shape.blocks - 1)
-    features = graph.node("Gather", tokens, graph.constant(index, np.int64), axis=1)
-    features = graph.norm(features, "norm")
-    if trained:
-        parts = ("weight", "bias", "running_mean", "running_var")
-        neck = [graph.array(f"necks.{index}.{part}") for part in parts]
-        features = graph.node("BatchNormalization", features, *neck, epsilon=NECK_EPSILON)
-    return graph.finish((shape.height, shape.width), features, shape.dim, {"": 20, FUSED: 1})
+    features = graph.node("Concat", *(graph.head(tokens, head) for head in heads), axis=1)
+    size = (shape.height, shape.width)
+    return graph.finish(size, features, len(heads) * shape.dim, {"": 20, FUSED: 1})
 
 
 class _Encoder(Graph):
@@ -86,6 +84,16 @@ class _Encoder(Graph):
             patches = self._feed(self._slice(normal, self._scenarios, self._length), block)
             update = self.node("Concat", update, patches, axis=1)
         return self.node("Add", tokens, update)
+
+    def head(self, tokens: str, head: str) -> str:
+        index = HEADS.index(head) if self._scenarios > 1 else 0
+        token = self.node("Gather", tokens, self.constant(index, np.int64), axis=1)
+        features = self.norm(token, "norm")
+        if self._scenarios == 1:
+            return features
+        parts = ("weight", "bias", "running_mean", "running_var")
+        neck = [self.array(f"necks.{index}.{part}") for part in parts]
+        return self.node("BatchNormalization", features, *neck, epsilon=NECK_EPSILON)
 
     def _feed(self, x: str, block: str) -> str:
         hidden = self.node("Gelu", self._linear(x, f"{block}.feed.up"))

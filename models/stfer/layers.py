@@ -6,14 +6,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.stfer.architecture import HEADS, TERMS, TIMES, Architecture
+from models.heads import HEADS, TERMS, TIMES
+from models.stfer.architecture import Architecture
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        # Given a slice, torch copies a frozen weight for each row of the batch, as under LoRA.
+        return super().forward(input.contiguous())
 
 
 class Attention(nn.Module):
     def __init__(self, dim: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query, self.key, self.value, self.out = (nn.Linear(dim, dim) for _ in range(4))
+        self.query, self.key, self.value, self.out = (Linear(dim, dim) for _ in range(4))
 
     def forward(self, asking: Tensor, tokens: Tensor, bias: Tensor) -> Tensor:
         query, key, value = (
@@ -27,8 +34,8 @@ class Attention(nn.Module):
 class FeedForward(nn.Module):
     def __init__(self, dim: int, hidden: int) -> None:
         super().__init__()
-        self.up = nn.Linear(dim, hidden)
-        self.down = nn.Linear(hidden, dim)
+        self.up = Linear(dim, hidden)
+        self.down = Linear(hidden, dim)
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.down(functional.gelu(self.up(tokens)))

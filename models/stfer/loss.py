@@ -1,4 +1,4 @@
-"""The scenario-aware identity loss (Eq. 6–7), and an optional triplet loss beside it."""
+"""The scenario-aware identity loss (Eq. 6–7), and beside it a triplet loss and a teacher's."""
 
 import math
 from collections.abc import Sequence
@@ -8,18 +8,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.stfer.architecture import HEADS, TERMS, TIMES
+from models.heads import HEADS, TERMS, TIMES
 
 TRIPLET_SCALE = 10.0
+TEACHING = 10.0
+"""The weight of the teacher's word, beside the label's."""
+NO_OUTFIT = -1
+"""Of a picture in simulated clothes, which no other picture shares."""
 
 
 class Targets(NamedTuple):
-    """Each is (batch,)."""
+    """Each has a row for each picture."""
 
     person: Tensor
     outfit: Tensor
     """Numbered across all people."""
     infrared: Tensor
+    taught: Tensor | None = None
+    """The teacher's unit vector of the picture as it was before any change."""
 
 
 class ScenarioLoss(nn.Module):
@@ -30,7 +36,9 @@ class ScenarioLoss(nn.Module):
 
     wearer: Tensor
 
-    def __init__(self, dim: int, wearer: Sequence[int], triplet: float = 0.0) -> None:
+    def __init__(
+        self, dim: int, wearer: Sequence[int], triplet: float = 0.0, teacher_dim: int = 0
+    ) -> None:
         """`wearer` gives the person of each outfit."""
         super().__init__()
         self.triplet = triplet
@@ -41,6 +49,7 @@ class ScenarioLoss(nn.Module):
         )
         for parameter in self.classifiers.parameters():
             nn.init.normal_(parameter, std=0.001)
+        self.translator = nn.Linear(dim, teacher_dim, bias=False) if teacher_dim else None
 
     def forward(self, tokens: Tensor, necks: nn.ModuleList, targets: Targets) -> Tensor:
         """`tokens` is the encoder's (batch, 6, dim) output."""
@@ -49,6 +58,8 @@ class ScenarioLoss(nn.Module):
         for index, head in enumerate(HEADS):
             time, term = head.rsplit("-", 1)
             rows = sees.get(time, torch.ones_like(targets.infrared))
+            if term == "short":
+                rows = rows & (targets.outfit != NO_OUTFIT)
             if rows.sum() < 2:  # BatchNorm has no statistics for less.
                 continue
             features, person = necks[index](tokens[rows, index].float()), targets.person[rows]
@@ -63,6 +74,10 @@ class ScenarioLoss(nn.Module):
             losses[time, term] = each.mean()
             if self.triplet:
                 losses[time, term] += self.triplet * triplet_loss(features, label, person)
+            # A body model goes by clothes, so it has nothing to teach a long-term head.
+            if term == "short" and self.translator is not None and targets.taught is not None:
+                taught = targets.taught[rows]
+                losses[time, term] += TEACHING * teacher_loss(features, self.translator, taught)
         weights = head_weights(confidence)
         return torch.stack([weights[head] * loss for head, loss in losses.items()]).sum()
 
@@ -92,3 +107,13 @@ def triplet_loss(features: Tensor, label: Tensor, person: Tensor) -> Tensor:
     rival = scores.masked_fill(person[:, None] == person, -1e4).logsumexp(dim=1, keepdim=True)
     matches = (label[:, None] == label).fill_diagonal_(False)
     return functional.softplus(rival - scores)[matches].sum() / matches.sum().clamp(min=1)
+
+
+def teacher_loss(features: Tensor, translator: nn.Module, taught: Tensor) -> Tensor:
+    """The features should give the teacher's vectors, and lie among each other as those do."""
+    unit = functional.normalize(features)
+    apart = 1 - functional.cosine_similarity(translator(features), taught)
+    return apart.mean() + GRAM * functional.mse_loss(unit @ unit.T, taught @ taught.T)
+
+
+GRAM = 10.0

@@ -8,7 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from models.stfer.architecture import DEFAULT_HEAD, HEADS, NECK_EPSILON, TERMS, TIMES
+from models.heads import DEFAULT_HEAD, HEADS, TERMS, TIMES
+from models.stfer.architecture import NECK_EPSILON
 from models.stfer.layers import Block, TokenFilter
 from models.stfer.text import MAX_WORDS, PADDING, VOCABULARY, tokenise
 from models.stfer.weights import Weights
@@ -66,14 +67,18 @@ class Stfer(nn.Module):
 
     @torch.inference_mode()
     def encode(
-        self, pixels: NDArray[np.float32], captions: Sequence[str] = (), head: str = DEFAULT_HEAD
+        self,
+        pixels: NDArray[np.float32],
+        captions: Sequence[str] = (),
+        heads: Sequence[str] = (DEFAULT_HEAD,),
     ) -> NDArray[np.float32]:
-        """One head's (batch, dim) features. Call `eval()` first."""
-        device, index = self.tokens.device, HEADS.index(head)
+        """(batch, heads, dim) features. Call `eval()` first."""
+        device = self.tokens.device
         text = torch.from_numpy(tokenise(captions)).to(device)
         with mixed_precision(device):
-            tokens = self(torch.from_numpy(pixels).to(device), text)
-        return self.necks[index](tokens[:, index].float()).cpu().numpy()
+            tokens = self(torch.from_numpy(pixels).to(device), text).float()
+        features = [self.necks[index](tokens[:, index]) for index in map(HEADS.index, heads)]
+        return torch.stack(features, dim=1).cpu().numpy()
 
     def _from_pretrained(self, vit: dict[str, Tensor]) -> dict[str, Tensor]:
         """The ViT's weights, with its class token and its feed-forward layers copied."""

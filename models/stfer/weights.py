@@ -1,6 +1,8 @@
 """STFER's weights as NumPy arrays: from a pretrained ViT, or from a trained checkpoint."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -12,8 +14,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file
 
 from models.errors import SetupError
+from models.heads import DEFAULT_HEAD
 from models.stfer import DEFAULT_START
 from models.stfer.architecture import Architecture
+from models.weights import find_file, find_snapshot
 
 CHECKPOINT = "stfer.safetensors"
 FORMAT = "dprime-stfer-1"
@@ -51,6 +55,10 @@ class Weights:
     arrays: Arrays
     """Under the names of `Stfer.state_dict()`. Until trained, only the ViT's own are there."""
     trained_heads: tuple[str, ...] = ()
+    serves: str = DEFAULT_HEAD
+    """The `head` of a channel that names none."""
+    people: tuple[str, ...] = ()
+    """If a site trained it on its own visits: the opaque ids of those whom it learnt from."""
 
     def with_text(self, filtering: bool = True, routing: bool = True) -> Self:
         """The same starting point, for a model that also reads captions."""
@@ -64,17 +72,44 @@ class Weights:
             "format": FORMAT,
             "architecture": self.architecture.model_dump_json(),
             "trained_heads": ",".join(self.trained_heads),
+            "serves": self.serves,
+            "people": " ".join(self.people),
         }
 
 
+def find_checkpoint(name: str, model_dir: Path | None) -> Path | None:
+    """From a channel's `weights`. None if they name a pretrained model."""
+    if name.endswith(".safetensors"):
+        return find_file(name, model_dir)
+    file = find_snapshot(name, model_dir) / CHECKPOINT
+    return file if file.exists() else None
+
+
 def read_checkpoint(path: Path) -> Weights:
+    with _opened(path) as metadata:
+        return Weights(
+            Architecture.model_validate_json(metadata["architecture"]),
+            load_file(path),
+            tuple(metadata["trained_heads"].split(",")),
+            metadata.get("serves", DEFAULT_HEAD),
+            read_people(path),
+        )
+
+
+def read_people(path: Path) -> tuple[str, ...]:
+    with _opened(path) as metadata:
+        return tuple(metadata.get("people", "").split())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[dict[str, str]]:
+    """Gives its metadata."""
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
         if (found := metadata.get("format")) != FORMAT:
             raise ValueError(f"its format is {found!r}, not {FORMAT!r}")
-        architecture = Architecture.model_validate_json(metadata["architecture"])
-        return Weights(architecture, load_file(path), tuple(metadata["trained_heads"].split(",")))
+        yield metadata
     except (OSError, SafetensorError, ValueError, KeyError) as error:
         raise SetupError(
             "bad_weights",

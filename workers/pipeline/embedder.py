@@ -5,14 +5,15 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from models.backbones.base import Backbone
 from models.errors import BadInput, DprimeError, SetupError
-from models.person import Embedding, Person
+from models.person import Embedding, Missing, Person
 from models.sample import Sample, Sighting
 from workers.ingest import IngestConfig, embeddings_only
 from workers.pipeline.kinds import is_clip
 from workers.pipeline.loading import load_pool
 from workers.pipeline.stills import read_stills
-from workers.pipeline.thumbnails import make_crop
+from workers.pipeline.thumbnails import make_bodies, make_crop
 
 BATCH = 16
 """People given to a backbone at once."""
@@ -58,6 +59,8 @@ class Embedder:
             for (index, person), sighting in zip(batch, embedded, strict=True):
                 if samples[index].crops:
                     sighting = replace(sighting, crop=make_crop(person))
+                if samples[index].bodies:
+                    sighting = replace(sighting, bodies=make_bodies(person))
                 found[index].append(sighting)
         return [
             errors.get(index) or sorted(sightings, key=lambda s: -s.box.area if s.box else 0)
@@ -65,28 +68,7 @@ class Embedder:
         ]
 
     def embed_people(self, people: Sequence[Person]) -> list[Sighting]:
-        sightings = [
-            Sighting(
-                {},
-                modality=person.modality,
-                box=person.box if person.box.area else None,
-                thumbnail=person.thumbnail,
-                seen=person.seen,
-                face_box=person.face_box,
-                bystander=person.bystander,
-            )
-            for person in people
-        ]
-        for name, backbone in self.backbones.items():
-            for sighting, result in zip(sightings, backbone.embed(people), strict=True):
-                if isinstance(result, Embedding):
-                    sighting.vectors[name] = result.vector
-                    sighting.quality[name] = round(float(result.quality), 3)
-                    if result.flaw:
-                        sighting.flaws[name] = result.flaw
-                else:
-                    sighting.missing[name] = result
-        return sightings
+        return embed_people(self.backbones.values(), people)
 
     def _read(self, sample: Sample) -> Iterable[Person]:
         if not self.backbones:
@@ -97,3 +79,33 @@ class Embedder:
 
             return read_clip(sample, self.framer, self._limits)
         return read_stills(sample, self.framer, self._limits)
+
+
+def embed_people(backbones: Iterable[Backbone], people: Sequence[Person]) -> list[Sighting]:
+    sightings = [
+        Sighting(
+            {},
+            modality=person.modality,
+            box=person.box if person.box.area else None,
+            thumbnail=person.thumbnail,
+            seen=person.seen,
+            face_box=person.face_box,
+            bystander=person.bystander,
+        )
+        for person in people
+    ]
+    for backbone in backbones:
+        for sighting, found in zip(sightings, backbone.embed(people), strict=True):
+            for name, result in backbone.by_channel(found, sighting.modality).items():
+                _note(sighting, name, result)
+    return sightings
+
+
+def _note(sighting: Sighting, channel: str, result: Embedding | Missing) -> None:
+    if isinstance(result, Embedding):
+        sighting.vectors[channel] = result.vector
+        sighting.quality[channel] = round(float(result.quality), 3)
+        if result.flaw:
+            sighting.flaws[channel] = result.flaw
+    else:
+        sighting.missing[channel] = result

@@ -168,8 +168,10 @@ def _fill(loaded: LoadedPool, spec: ChannelSpec, config: IngestConfig, pin: str 
             notes.append(backbone.channel.note)
         if name in FACE_BACKBONES and loaded.faces and loaded.faces.note:
             notes.append(loaded.faces.note)
-        channel = overridden(backbone.channel, spec.using(name))
-        loaded.channels.append(replace(channel, note=" ".join(notes)))
+        loaded.channels += [
+            replace(overridden(channel, spec.using(name)), note=" ".join(notes))
+            for channel in backbone.channels
+        ]
         loaded.backbones[spec.name] = backbone
         return
     if is_pinned:
@@ -190,7 +192,9 @@ def _way_back(spec: ChannelSpec) -> str:
 
 def overridden(channel: Channel, spec: ChannelSpec) -> Channel:
     """The channel with what the pool file says in place of the backbone's defaults."""
-    keys = ("name", "kind", "floor", "floor_rise", "supporting", "max_age")
+    keys = ["kind", "floor", "floor_rise", "supporting"]
+    if channel.term != "long":
+        keys.append("max_age")
     given = {key: value for key in keys if (value := getattr(spec, key)) is not None}
     # An operator's own floor is their word on the curve, in place of the backbone's.
     curve = spec.curve or (channel.curve if spec.floor in (None, channel.floor) else None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from models.advisory import Advisory
 from models.errors import SetupError
+from models.heads import slot_of
 from models.pool import Channel, Pool
 from models.pool_file import EXTERNAL, ChannelSpec
 from models.weights import fingerprint
@@ -72,7 +73,7 @@ def mismatch(findings: Sequence[str]) -> tuple[str, str]:
 
 
 def _unmet(specs: Sequence[ChannelSpec], pinned: Mapping[str, str], offered: Pool) -> list[str]:
-    has = models_of(offered)
+    has = {slot_of(name): channel for name, channel in models_of(offered).items()}
     wanted = [spec for spec in specs if not spec.external]
     has_none = not any(spec.name in has for spec in wanted)
     faults = []
@@ -90,13 +91,13 @@ def _unmet(specs: Sequence[ChannelSpec], pinned: Mapping[str, str], offered: Poo
 
 
 def _filled(specs: Sequence[ChannelSpec], offered: Pool) -> Pool:
-    has = models_of(offered)
+    has = models_of(offered).values()
     channels, warnings = [], list(offered.warnings)
     for spec in specs:
         if spec.external:
             channels.append(external_channel(spec))
-        elif channel := has.get(spec.name):
-            channels.append(overridden(channel, spec.using(channel.backbone)))
+        elif own := [channel for channel in has if slot_of(channel.name) == spec.name]:
+            channels += [overridden(channel, spec.using(channel.backbone)) for channel in own]
         elif not any(f"'{spec.name}'" in warning for warning in warnings):
             detail = f"Channel '{spec.name}' is left out. The worker's pool file lacks it."
             warnings.append(Advisory(detail, "channel_left_out", spec.name))

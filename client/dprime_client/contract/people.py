@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from dprime_client.contract.common import Time
 from dprime_client.contract.enrolment import Caution
 from dprime_client.contract.events import Event
-from dprime_client.contract.sightings import Denial, Exemplar, ExportedExemplar, Held, Review
+from dprime_client.contract.sightings import Crop, Denial, Exemplar, ExportedExemplar, Held, Review
 from dprime_client.contract.visits import Visit
 
 
@@ -53,3 +53,4 @@ class PersonExport(Person):
     denials: list[Denial]
     events: list[Event]
     visits: list[Visit]
+    crops: list[Crop] = []

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from dprime_client.contract.common import Decided, Modality, Time, Verdict
 
 Source = Literal["enrolled", "confirmed", "admitted"]
+CropSource = Literal["admitted", "confirmed", "waiting"]
 
 
 class KeptSighting(BaseModel):
@@ -56,6 +57,17 @@ class Held(KeptSighting):
     """A sighting that is kept only so that a verdict can be given, or undone."""
 
     origin: Literal["match", "review", "admitted"]
+
+
+class Crop(BaseModel):
+    """A whole-body picture that is kept for training."""
+
+    event_id: str
+    source: CropSource
+    modality: Modality
+    captured_at: Time | None
+    created_at: Time
+    jpeg: str | None = Field(description="In base64. Null while it may show somebody else.")
 
 
 class Denial(BaseModel):

@@ -8,10 +8,10 @@ from safetensors.numpy import save_file
 
 from models.backbones.stfer import OnnxEncoder, TorchEncoder, embed_bodies
 from models.errors import SetupError
+from models.heads import DEFAULT_HEAD, HEADS
 from models.person import Person
 from models.pool_file import ChannelSpec
 from models.stfer import DEFAULT_START
-from models.stfer.architecture import DEFAULT_HEAD, HEADS
 from models.stfer.int8 import quantise
 from models.stfer.weights import CHECKPOINT, read_checkpoint, read_pretrained
 from models.weights import find_snapshot

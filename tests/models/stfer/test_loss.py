@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from models.stfer.architecture import HEADS
+from models.heads import HEADS
 from models.stfer.loss import ScenarioLoss, Targets, head_weights, triplet_loss
 
 WEARER = [0, 0, 0, 1]

@@ -4,8 +4,8 @@ import torch
 from torch.nn.functional import gelu, pad
 from transformers import AutoModel
 
+from models.heads import HEADS
 from models.stfer import DEFAULT_START
-from models.stfer.architecture import HEADS
 from models.stfer.layers import Experts, TokenFilter
 from models.stfer.network import Stfer
 from models.stfer.text import MAX_WORDS, PADDING, tokenise
@@ -39,7 +39,7 @@ def test_untrained_heads_equal_the_pretrained_vit(name, blocks, options):
     with torch.inference_mode():
         expected = vit(torch.from_numpy(pixels), **options).last_hidden_state[:, 0].numpy()
         assert cosines(network(torch.from_numpy(pixels))[0], expected).min() > 0.99999
-    assert cosines(network.encode(pixels), expected) > 0.99999
+    assert cosines(network.encode(pixels)[:, 0], expected) > 0.99999
 
 
 def test_gradients_reach_the_router_and_the_filter(tmp_path):
@@ -77,7 +77,7 @@ def test_padding_changes_nothing(trained, pixels):
 
 
 def test_trained_heads_differ(trained, pixels):
-    features = np.stack([trained.encode(pixels, head=head)[0] for head in HEADS])
+    features = trained.encode(pixels, heads=HEADS)[0]
     assert (cosines(features[:, None], features) > 0.9999).sum() == len(HEADS)
 
 

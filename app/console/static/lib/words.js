@@ -159,4 +159,17 @@ export const ROLES = {
 
 const CHANNELS = { face: "Face", body: "Body", gait: "Gait", stfer: "Appearance (STFER)" };
 
-export const channelName = (name) => explain(CHANNELS, name, name);
+const HEADS = {
+  "day-short": "by day, same clothes",
+  "day-long": "by day, any clothes",
+  "night-short": "at night, same clothes",
+  "night-long": "at night, any clothes",
+  "all-day-short": "day against night, same clothes",
+  "all-day-long": "day against night, any clothes",
+};
+
+export function channelName(name) {
+  const [slot, head] = name.split(".");
+  const whole = explain(CHANNELS, slot, slot);
+  return head ? `${whole}: ${explain(HEADS, head, head)}` : whole;
+}
