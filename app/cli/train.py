@@ -49,7 +49,8 @@ def train_stfer(
     images: Annotated[int, typer.Option(min=1, help="Images of each.")] = PAPER.images,
     optimiser: Optimiser = PAPER.optimiser,
     learning_rate: Annotated[
-        float | None, typer.Option(min=1e-9, show_default="0.008 for sgd, 0.00003 for adamw")
+        float | None,
+        typer.Option(min=1e-9, show_default="0.008 for sgd, 0.00003 for adamw, 0.0003 for layered"),
     ] = None,
     erasing: Annotated[
         float, typer.Option(min=0, max=1, help="How often part of an image is covered.")

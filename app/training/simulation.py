@@ -9,6 +9,8 @@ from models.segmenter import Mask
 
 NECK, WAIST, ANKLES, RIM = 0.17, 0.5, 0.9, 0.01
 """Shares of a standing person's height."""
+FOLDS, DARK = 0.03, 20
+"""Light and shade are kept up to this share of the height. Below this level they are noise."""
 SWATCH_ACROSS = (0.38, 0.62)
 SWATCH_DOWN = ((0.25, 0.45), (0.55, 0.72))
 """Where a crop nearly always shows cloth: on the chest, and on the thighs."""
@@ -31,11 +33,15 @@ def in_other_clothes(image: Image, person: Mask, top: Image, bottom: Image) -> I
     # A rim of the old clothes would give them away.
     reach = np.ones((2 * round(RIM * height) + 1,) * 2, np.uint8)
     covered, dressed = cv2.dilate(person.astype(np.uint8), reach) > 0, image.copy()
+    # Flat cloth would hide the arms and folds that real clothes show.
+    grey = image.mean(axis=2, dtype=np.float32) + DARK
+    shading = np.clip(grey / cv2.GaussianBlur(grey, (0, 0), FOLDS * height), 0.5, 1.5)
     for rows, donor, (start, end) in zip(
         (slice(neck, waist), slice(waist, ankles)), (top, bottom), SWATCH_DOWN, strict=True
     ):
         donor = resize(donor, 64, 128)
         swatch = donor[round(start * 128) : round(end * 128), round(left * 64) : round(right * 64)]
         cloth = resize(swatch, width, max(rows.stop - rows.start, 1))
+        cloth = np.clip(cloth * shading[rows, :, None], 0, 255).astype(np.uint8)
         np.copyto(dressed[rows], cloth, where=covered[rows, :, None])
     return dressed

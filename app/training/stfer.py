@@ -17,7 +17,8 @@ from app.training.checkpoint import RESUME, resume_run, save_run, save_tensors
 from app.training.schedule import warm_cosine
 from app.training.stfer_batches import Aids, Batches, Captions
 from app.training.stfer_data import middle_picture, with_cameras
-from app.training.stfer_recipe import LEARNING_RATES, StferRecipe
+from app.training.stfer_optimiser import build_optimiser
+from app.training.stfer_recipe import StferRecipe
 from models.errors import SetupError
 from models.heads import ANY_TIME, DEFAULT_HEAD, HEADS
 from models.stfer.loss import ScenarioLoss
@@ -25,14 +26,6 @@ from models.stfer.network import Stfer, mixed_precision
 from models.stfer.weights import CHECKPOINT, Weights
 from models.weights import fingerprint
 
-LATE_BLOCKS = 2
-LATE_FACTOR = 10
-HEAD_FACTOR = {"sgd": 10, "adamw": 30}
-"""How much faster than the rest the last blocks and the heads learn."""
-ADAPTER_FACTOR = 30
-"""The same for LoRA's adapters, which start from nothing."""
-MOMENTUM = 0.9
-WEIGHT_DECAY = {"sgd": 5e-4, "adamw": 0.05}
 VALIDATION_BATCH = 32
 
 
@@ -65,7 +58,7 @@ class StferTrainer:
             start.architecture.dim, self._batches.wearer, recipe.triplet, taught
         )
         self._model = nn.ModuleDict({"network": self.network, "loss": self._loss}).to(device)
-        self._optimiser = self._build_optimiser()
+        self._optimiser = build_optimiser(self._model, start.architecture.blocks, recipe)
         self._scaler = torch.amp.GradScaler("cuda", enabled=device.type == "cuda")
 
     def train(self, captions: Captions) -> Iterator[float]:
@@ -140,30 +133,6 @@ class StferTrainer:
         teacher = self._aids.teaching.fingerprint if self._aids.teaching else None
         given = {"the data's digest": fingerprint(samples), "the teacher": teacher}
         return asdict(self._recipe) | shape | given
-
-    def _build_optimiser(self) -> torch.optim.Optimizer:
-        kind = self._recipe.optimiser
-        rate = self._recipe.learning_rate or LEARNING_RATES[kind]
-        late = list(self.network.blocks[-LATE_BLOCKS:].parameters())
-        heads = [*self.network.necks.parameters(), *self._loss.parameters()]
-        adapters = [p for name, p in self.network.named_parameters() if ".lora_" in name]
-        groups, taken = [], set[Tensor]()
-        for parameters, factor in (
-            (adapters, ADAPTER_FACTOR),
-            (heads, HEAD_FACTOR[kind]),
-            (late, LATE_FACTOR),
-            (list(self._model.parameters()), 1),
-        ):
-            if own := [p for p in parameters if p.requires_grad and p not in taken]:
-                groups.append({"params": own, "peak": factor * rate})
-                taken.update(own)
-        # A saved run numbers its parameters in this order.
-        groups.reverse()
-        if kind == "sgd":
-            return torch.optim.SGD(
-                groups, rate, MOMENTUM, weight_decay=WEIGHT_DECAY[kind], nesterov=True
-            )
-        return torch.optim.AdamW(groups, rate, weight_decay=WEIGHT_DECAY[kind], fused=True)
 
 
 @contextmanager

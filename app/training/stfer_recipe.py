@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Optimiser = Literal["sgd", "adamw"]
-LEARNING_RATES = {"sgd": 8e-3, "adamw": 3e-5}
+Optimiser = Literal["sgd", "adamw", "layered"]
+LEARNING_RATES = {"sgd": 8e-3, "adamw": 3e-5, "layered": 3e-4}
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ SITE_VIEWINGS, SITE_STEPS = 20, (300, 5000)
 def site_recipe(crops: int, can_change_clothes: bool) -> StferRecipe:
     """For a CPU, and the few crops of one site."""
     least, most = SITE_STEPS
-    usual = StferRecipe(images=4, optimiser="adamw", erasing=0, triplet=1, night=0.25)
+    usual = StferRecipe(images=4, optimiser="layered", erasing=0, triplet=1, night=0.25)
     steps = SITE_VIEWINGS * crops // (usual.people * usual.images)
     clothes = 0.2 if can_change_clothes else None
     return replace(usual, steps=min(max(steps, least), most), clothes=clothes)

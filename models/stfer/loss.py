@@ -11,8 +11,8 @@ from torch.nn import functional
 from models.heads import HEADS, TERMS, TIMES
 
 TRIPLET_SCALE = 10.0
-TEACHING = 10.0
-"""The weight of the teacher's word, beside the label's."""
+TEACHING, GRAM = 10.0, 10.0
+"""The weight of the teacher's word beside the label's, and within it that of its cosines."""
 NO_OUTFIT = -1
 """Of a picture in simulated clothes, which no other picture shares."""
 
@@ -114,6 +114,3 @@ def teacher_loss(features: Tensor, translator: nn.Module, taught: Tensor) -> Ten
     unit = functional.normalize(features)
     apart = 1 - functional.cosine_similarity(translator(features), taught)
     return apart.mean() + GRAM * functional.mse_loss(unit @ unit.T, taught @ taught.T)
-
-
-GRAM = 10.0

@@ -222,7 +222,7 @@ def test_exports_into_a_pipe(dprime, archive, tmp_path):
 def test_every_table_is_archived_or_belongs_to_one_database():
     left_out = set(tables.metadata.tables) - {table.name for table in TABLES}
     sending = {"messages", "outputs", "announcements"}
-    for_verdicts = {"held", "rulings"}
+    short_lived = {"held", "rulings", "crops"}
     assert (
-        left_out == {"counters", "changes", "leases", "cameras", "tallies"} | sending | for_verdicts
+        left_out == {"counters", "changes", "leases", "cameras", "tallies"} | sending | short_lived
     )

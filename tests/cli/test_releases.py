@@ -24,7 +24,7 @@ CHANNELS = {"face": {"dim": 16, "floor": 0.8}, "body": {"dim": 8}}
 
 def check_site(folder, release, is_database=False):
     expected = json.loads((release / "expected.json").read_text())
-    with Site(folder, CHANNELS, event_days=36_500, visit_wait=60) as site:
+    with Site(folder, CHANNELS, event_days=36_500, crop_days=36_500, visit_wait=60) as site:
         with site.client_for(expected["key"]) as camera:
             (result,) = ok(camera.post("/identify", json=expected["sample"]))["results"]
         assert (result["identity"], result["id"]) == ("badge-0", expected["id"])
@@ -36,6 +36,9 @@ def check_site(folder, release, is_database=False):
         assert facts == ("Café 山", "form 7", {"team": "ops"}, "3000")
         (kept,) = (each for each in person["exemplars"] if each["id"] == expected["exemplar_id"])
         assert (kept["frames"], kept["thumbnail"]) == (["b25l", "dHdv"], "dGh1bWJuYWls")
+
+        crops = [crop["jpeg"] for crop in person["crops"]]
+        assert crops == (expected.get("crops", []) if is_database else [])
 
         (found,) = site.get("/identities", q="CAFE")["items"]
         assert found["id"] == expected["id"]

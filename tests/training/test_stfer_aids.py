@@ -123,7 +123,8 @@ def test_a_teacher_is_a_body_model_of_the_pool(start, tmp_path):
     body = {"backbone": "stfer", "weights": tmp_path / "vit"}
     config = IngestConfig(write_pool(tmp_path, body=body, gait={"backbone": "gei"}), device="cpu")
     vectors = ask(load_teacher("body", config), map(figure, range(20))).vectors
-    assert vectors.shape == (20, 32) and np.abs(vectors.mean(axis=0)).max() < 0.1
+    assert vectors.shape == (20, 32)
+    assert (vectors @ vectors.T).min() < -0.5  # Uncentred, this network's are all alike.
     for name, advice in (("gait", "whole body"), ("bodies", "It has: body, gait")):
         with pytest.raises(SetupError, match=advice):
             load_teacher(name, config)
