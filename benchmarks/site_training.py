@@ -39,7 +39,7 @@ def passes(market: Path) -> dict[str, list[Pass]]:
     """Each person's, by recording and frame."""
     seen = defaultdict(list)
     for item in read_dataset(market):
-        if item.split == "gallery" and int(item.identity):
+        if item.split == "gallery" and item.identity.isdigit():  # Distractors are not.
             _, place, frame, _ = item.files[0].stem.split("_")
             seen[item.identity].append((place, int(frame), item.files[0]))
     found = {}
@@ -68,9 +68,9 @@ def live(client: Client, members: dict[str, list[Pass]], faces: list[list[Path]]
     midnight = datetime.now().astimezone().replace(hour=0, minute=0) - timedelta(days=1)
     visits = []
     for (person, own), photos in zip(members.items(), faces, strict=False):
-        client.enroll(person, [photos[0]])
+        client.enroll(person, photos[:3], framing="crop")
         early = len(own) - LATER - MORNING
-        for number, (views, face) in enumerate(zip(own[:-LATER], cycle(photos[1:]))):
+        for number, (views, face) in enumerate(zip(own[:-LATER], cycle(photos[3:]))):
             hours = 5 * number / early - 6 if number < early else 7 + number - early
             visits.append((midnight + timedelta(hours=hours), [face, *views]))
     sure = 0
@@ -105,7 +105,7 @@ def main(
     regulars = rng.permutation([person for person, own in found.items() if len(own) >= PASSES])
     members = {person: found[person] for person in regulars[:people].tolist()}
     strangers = [own[rng.integers(len(own))] for p, own in found.items() if p not in members]
-    faces = [photos for each in folders(lfw) if len(photos := images(each)) >= 5]
+    faces = [photos for each in folders(lfw) if len(photos := images(each)) >= 8]
     data, run = folder / "data", folder / "run"
 
     def dprime(*arguments: object) -> None:
