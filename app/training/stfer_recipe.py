@@ -46,5 +46,5 @@ def site_recipe(crops: int, can_change_clothes: bool) -> StferRecipe:
     least, most = SITE_STEPS
     usual = StferRecipe(images=4, optimiser="layered", erasing=0, triplet=1, night=0.25)
     steps = SITE_VIEWINGS * crops // (usual.people * usual.images)
-    clothes = 0.2 if can_change_clothes else None
+    clothes = 0.25 if can_change_clothes else None
     return replace(usual, steps=min(max(steps, least), most), clothes=clothes)
