@@ -142,7 +142,7 @@ def read_pool_file(path: Path | None, curves: bool = True) -> list[ChannelSpec]:
     """The channels in the file's order, or the default pool for None."""
     if path is None:
         return list(DEFAULT_POOL)
-    document = _read_toml(path)
+    document = read_toml(path)
     tables = document.pop("channels", None)
     _read_detectors(path, document.pop("detectors", {}))
     if document:
@@ -156,10 +156,10 @@ def read_pool_file(path: Path | None, curves: bool = True) -> list[ChannelSpec]:
 def read_detectors(path: Path | None) -> DetectorSpec:
     if path is None:
         return DetectorSpec()
-    return _read_detectors(path, _read_toml(path).get("detectors", {}))
+    return _read_detectors(path, read_toml(path).get("detectors", {}))
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

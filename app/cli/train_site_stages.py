@@ -49,6 +49,7 @@ class Run:
             raise SetupError("bad_channel", fault)
         if (out / CHECKPOINT).exists() or (out / POOL).exists():
             raise SetupError("other_run", f"{out} holds a model or a pool. Name another folder.")
+        self._pool = with_checkpoint(settings.pool, channel)
         with (
             existing_database(settings.database, settings.database_timeout) as database,
             database.read() as connection,
@@ -81,7 +82,7 @@ class Run:
         try:
             trainer.save_model(self._out, {visit.person for visit in self._split.training})
             with replacing(self._out / POOL) as draft:
-                draft.write_text(with_checkpoint(self._settings.pool, self._slot), "utf-8")
+                draft.write_text(self._pool, "utf-8")
             return (verdict := self._test())
         finally:
             if verdict is None or verdict.finding != "better":

@@ -87,18 +87,26 @@ def test_only_a_clear_and_safe_gain_is_better(after, finding):
 def test_the_new_pool_file_finds_the_old_ones_files_from_its_own_folder(tmp_path):
     (tmp_path / "body.onnx").touch()
     (tmp_path / "pool.toml").write_text(
-        '# Ours\n[channels.body]\nbackbone = "reid"\nweights = "body.onnx"\n'
+        '[channels.body]\nbackbone = "reid"\nweights = "body.onnx"\n'
         '[channels.look]\nbackbone = "stfer"\nsupporting = true\nmax_age = 60\n'
         '[detectors.yolox]\nweights = "in-the-model-folder.onnx"\n'
     )
     text = with_checkpoint(tmp_path / "pool.toml", "look")
-    assert text.startswith("# Ours\n")
     assert tomllib.loads(text) == {
         "channels": {
             "body": {"backbone": "reid", "weights": str(tmp_path / "body.onnx")},
             "look": {"backbone": "stfer", "weights": CHECKPOINT, "max_age": 60},
         },
         "detectors": {"yolox": {"weights": "in-the-model-folder.onnx"}},
+    }
+
+
+def test_a_pool_of_dotted_keys_gains_the_channel(tmp_path):
+    (tmp_path / "pool.toml").write_text('channels.a.backbone = "gei"\nchannels.b.backbone = "reid"')
+    assert tomllib.loads(with_checkpoint(tmp_path / "pool.toml", "look"))["channels"] == {
+        "a": {"backbone": "gei"},
+        "b": {"backbone": "reid"},
+        "look": {"backbone": "stfer", "weights": CHECKPOINT},
     }
 
 

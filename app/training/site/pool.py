@@ -3,25 +3,25 @@
 from pathlib import Path
 from typing import Any
 
-import tomlkit
+import tomli_w
 
-from models.pool_file import DEFAULT_POOL
+from models.pool_file import DEFAULT_POOL, read_toml
 from models.stfer.weights import CHECKPOINT
 
 POOL = "pool.toml"
 
 
 def with_checkpoint(pool: Path | None, channel: str) -> str:
-    """For a folder that holds the checkpoint. The owner's comments stay."""
-    document: Any
+    """For a folder that holds the checkpoint."""
+    document: dict[str, Any]
     if pool is None:
         tables = {
             spec.name: spec.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
             for spec in DEFAULT_POOL
         }
-        document = tomlkit.item({"channels": tables})
+        document = {"channels": tables}
     else:
-        document = tomlkit.parse(pool.read_text(encoding="utf-8-sig"))
+        document = read_toml(pool)
         yolox = document.get("detectors", {}).get("yolox", {})
         for table in (*document["channels"].values(), yolox):
             for key in ("weights", "curve"):
@@ -30,4 +30,4 @@ def with_checkpoint(pool: Path | None, channel: str) -> str:
     # The rest of what it said was about the model that goes.
     kept = {k: v for k, v in document["channels"].get(channel, {}).items() if k == "max_age"}
     document["channels"][channel] = {"backbone": "stfer", "weights": CHECKPOINT, **kept}
-    return tomlkit.dumps(document)
+    return tomli_w.dumps(document)
