@@ -30,7 +30,7 @@ Pass = list[Path]
 
 GAP = 1000
 """Frames between two passes before one camera: 40 seconds."""
-PASSES, VIEWS = 8, 4
+PASSES, VIEWS = 7, 4
 MORNING, LATER = 2, 2
 """Of each member's last passes."""
 
@@ -67,7 +67,7 @@ def live(client: Client, members: dict[str, list[Pass]], faces: list[list[Path]]
     """Enrol a face each, and send the visits at which it shows."""
     midnight = datetime.now().astimezone().replace(hour=0, minute=0) - timedelta(days=1)
     visits = []
-    for (person, own), photos in zip(members.items(), faces, strict=False):
+    for (person, own), photos in zip(members.items(), faces[: len(members)], strict=True):
         client.enroll(person, photos[:3], framing="crop")
         early = len(own) - LATER - MORNING
         for number, (views, face) in enumerate(zip(own[:-LATER], cycle(photos[3:]))):
@@ -98,14 +98,14 @@ def main(
     lfw: Path,
     pool: Path = typer.Option(),  # noqa: B008
     folder: Path = typer.Option(),  # noqa: B008
-    people: int = 150,
+    people: int | None = None,
     seed: int = 0,
 ) -> None:
     found, rng = passes(market), np.random.default_rng(seed)
     regulars = rng.permutation([person for person, own in found.items() if len(own) >= PASSES])
     members = {person: found[person] for person in regulars[:people].tolist()}
     strangers = [own[rng.integers(len(own))] for p, own in found.items() if p not in members]
-    faces = [photos for each in folders(lfw) if len(photos := images(each)) >= 8]
+    faces = [photos for each in folders(lfw) if len(photos := images(each)) >= 5]
     data, run = folder / "data", folder / "run"
 
     def dprime(*arguments: object) -> None:

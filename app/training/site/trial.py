@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from app.store.records import ExemplarRecord
-from app.training.site.replay import Models
+from app.training.site.replay import Models, joined
 from app.training.site.visits import Visit
 from models.backbones.base import Backbone
 from models.heads import slot_of
@@ -31,11 +31,7 @@ def both_pools(
         views = [visit.views() for visit in batch]
         pairs = zip(batch, embed_people(bodily, views), embed_people([new], views), strict=True)
         for visit, old, fresh in pairs:
-            kept = old.only(names)
-            before[visit.id] = old
-            after[visit.id] = replace(
-                kept, vectors=kept.vectors | fresh.vectors, quality=kept.quality | fresh.quality
-            )
+            before[visit.id], after[visit.id] = old, joined(old.only(names), fresh)
     moved = [
         replace(each, vectors={k: v for k, v in each.vectors.items() if k in names})
         for each in enrolled
