@@ -4,7 +4,7 @@ python -m benchmarks.stfer_accuracy MARKET --checkpoint FILE [--segmenter FILE]
 python -m benchmarks.stfer_accuracy MARKET --size 112 56
 python -m benchmarks.stfer_accuracy MARKET --pool FILE --channel body
 
-Without a test split, as in WARD, each sample is sought among those of the other cameras.
+Without a test split, as in WARD, each sample is sought among all the others.
 `--segmenter` adds the queries as they would be at night and in other clothes, both simulated.
 """
 
@@ -21,7 +21,7 @@ from app.evaluation.datasets import Item, read_dataset
 from app.evaluation.retrieval import Labels, retrieval
 from app.settings import load_settings
 from app.training.simulation import at_night, in_other_clothes
-from app.training.stfer_data import middle_picture, read_picture
+from app.training.stfer_data import middle_picture, read_picture, with_cameras
 from app.training.teacher import load_teacher
 from models.backbones.base import Embed
 from models.backbones.stfer import OnnxEncoder, embed_bodies, heads_of
@@ -74,7 +74,7 @@ def main(
         embed = partial(embed_bodies, OnnxEncoder(weights, head, int8=True), None)
         heads = heads_of(weights, head)
 
-    items = read_dataset(data)
+    items = with_cameras(read_dataset(data))
     query, gallery = ([i for i in items if i.split == s] or items for s in ("query", "gallery"))
     changes: dict[str, Change] = {"As they are": np.asarray}
     if segmenter:
