@@ -1,4 +1,4 @@
-"""From a site's visits to its own STFER and fewer misses, with drawn people and a tiny ViT."""
+"""From a site's visits to its own STFER and fewer misses, with drawn people."""
 
 import io
 import shutil
@@ -19,10 +19,11 @@ FACE = {"dim": 32, "floor": 0.7}
 
 
 def photo(person, view):
-    """Four bands in the person's own colours, in a light that differs from view to view."""
-    bands = np.random.default_rng(person).uniform(60, 195, (4, 1, 3)).repeat(32, axis=0)
+    """A check in the person's own colours, in a light that differs from view to view."""
+    colours = np.random.default_rng(person).uniform(40, 215, (8, 4, 3))
     rng = np.random.default_rng([person, view])
-    pixels = bands + rng.uniform(-30, 30) + rng.normal(0, 8, (128, 64, 3))
+    pixels = np.kron(colours, np.ones((16, 16, 1))) + rng.uniform(-10, 10)
+    pixels += rng.normal(0, 8, (128, 64, 3))
     file = io.BytesIO()
     PIL.Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=95)
     return file.getvalue()
@@ -50,7 +51,8 @@ def named(site, people):
     return [identify(site, person, 99, admit=False)["identity"] for person in people]
 
 
-def test_a_site_trains_tests_switches_and_misses_fewer(dprime, tmp_path, crowd):
+def test_a_site_trains_tests_switches_and_misses_fewer(dprime, tmp_path, crowd, monkeypatch):
+    monkeypatch.setattr("app.training.site.replay.EPOCHS", 4)
     vit, run = tiny_vit(tmp_path / "vit"), tmp_path / "run"
     channels = {"face": FACE, "stfer": {"backbone": "stfer", "weights": vit}}
     ingest = WithFaces(IngestConfig(tmp_path / "pool.toml"))
@@ -68,8 +70,8 @@ def test_a_site_trains_tests_switches_and_misses_fewer(dprime, tmp_path, crowd):
         assert named(site, range(PEOPLE)) == [None] * PEOPLE
 
     dprime.set(data=tmp_path / "data", pool=tmp_path / "pool.toml")
-    small = ("--start", vit, "--size", "32x16", "--blocks", 2)
-    report = dprime("train", "site", "--out", run, *small, "--steps", 300)
+    small = ("--size", "56x28", "--blocks", 3)
+    report = dprime("train", "site", "--out", run, *small, "--steps", 30)
     assert f"dprime reembed --pool {run / 'pool.toml'}" in report.out, report.out
     assert "To simulate more" in report.err
     assert (run / CHECKPOINT).stat().st_mode & 0o077 == 0
@@ -88,12 +90,13 @@ def test_a_site_trains_tests_switches_and_misses_fewer(dprime, tmp_path, crowd):
     shutil.copy(run / CHECKPOINT, tmp_path)
     with Site(tmp_path, channels | {"stfer": {"backbone": "stfer", "weights": CHECKPOINT}}) as site:
         right = [name == f"badge-{n}" for n, name in enumerate(named(site, range(PEOPLE)))]
-        assert np.mean(right) > 0.5
+        assert np.mean(right) > 0.8
         assert sum(name is not None for name in named(site, range(100, 130))) <= 2
 
         def doctor():
-            return dprime("doctor", "--no-models").out
+            return " ".join(dprime("doctor", "--no-models").out.split())
 
+        dprime.connect(site)
         for kept, other in zip(ids[:10], ids[10:20], strict=True):
             site.post(f"/identities/{kept['id']}/merge", other_id=other["id"])
         assert "21 people, who are all still enrolled" in doctor()

@@ -2,17 +2,22 @@
 
 import math
 import tomllib
+from datetime import datetime
 
+import numpy as np
 import pytest
 
+from app.gallery.types import Policy
 from app.settings import DAY
-from app.store.records import CropRecord
+from app.store.records import CropRecord, ExemplarRecord
 from app.training.site.pool import with_checkpoint
-from app.training.site.replay import Outcome
+from app.training.site.replay import Models, Outcome, replay
 from app.training.site.verdict import judge
 from app.training.site.visits import Visit, split
 from models.errors import BadInput
+from models.pool import Channel
 from models.pool_file import read_pool_file
+from models.sample import Sighting, unit
 from models.stfer.weights import CHECKPOINT
 
 MISS = -math.inf
@@ -82,6 +87,40 @@ def test_only_a_clear_and_safe_gain_is_better(after, finding):
         60,
         240,
     )
+
+
+@pytest.mark.parametrize(
+    ("worn", "last_hour", "is_named"),
+    [("AAA", 30, True), ("AAB", 30, False), ("AAA", 50, False), ("ABA", 30, False)],
+    ids=["the same coat", "a new coat", "a coat that has expired", "a coat that was outdated"],
+)
+def test_the_replay_keeps_and_forgets_clothes_as_the_service_does(worn, last_hour, is_named):
+    rng, people = np.random.default_rng(0), [f"p{n}" for n in range(30)]
+    looks = {(person, part): rng.normal(size=128) for person in people for part in "FAB"}
+
+    def seen(channel, person, part):
+        vector = unit(looks[person, part] + rng.normal(0, 0.4, 128))
+        return Sighting({channel: vector}, {channel: 1.0})
+
+    midnight = datetime(2026, 6, 1).timestamp()
+    came = {
+        Visit(f"{person} {hour}", person, midnight + 3600 * hour, "rgb", ()): coat
+        for hour, coat in zip((20, 22, last_hour), worn, strict=True)
+        for person in people
+    }
+    enrolled = [
+        ExemplarRecord(
+            identity_id=person, digest=person, vectors=face.vectors, quality=face.quality
+        )
+        for person in people
+        for face in [seen("face", person, "F")]
+    ]
+    channels = [Channel("face", 128, floor=0.4), Channel("body", 128, max_age=DAY)]
+    sightings = {visit.id: seen("body", visit.person, coat) for visit, coat in came.items()}
+    found = replay(split(list(came), 0), Models(channels, enrolled, sightings), Policy())
+    assert len(found.members) == len(people)
+    assert {margin >= 0 for margin in found.members.values()} == {is_named}
+    assert len(found.strangers) == 9 * 3
 
 
 def test_the_new_pool_file_finds_the_old_ones_files_from_its_own_folder(tmp_path):
