@@ -114,10 +114,11 @@ def main(
 
     with serving(pool, data) as client:
         live(client, members, faces)
-        rows = [["Before", *errors(client, members, strangers)]]
     started = time.monotonic()
     dprime("train", "site", "--pool", pool, "--out", run, *context.args)
     say(f"Training and its test took {(time.monotonic() - started) / 60:.0f} minutes.")
+    with serving(pool, data) as client:  # Only now, so that no vector expires between the two.
+        rows = [["Before", *errors(client, members, strangers)]]
     if (run / POOL).exists():
         dprime("reembed", "--pool", run / POOL, "--yes")
         with serving(run / POOL, data) as client:

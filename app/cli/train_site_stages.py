@@ -99,7 +99,7 @@ class Run:
             f"from {self._split.first_test_day}, and {len(self._split.held_out)} more people.",
             style="",
         )
-        aids = Aids(segmenter=self._segmenter(segmenter), read=read)
+        aids = Aids(segmenter=self._segmenter(segmenter), read=read, beside_teacher=True)
         for name, backbone in self._backbones.items():
             if backbone.channel.shows == "body" and backbone.channel.backbone != "stfer":
                 pictures = (middle_picture(item, read) for item in items)

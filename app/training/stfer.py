@@ -55,7 +55,11 @@ class StferTrainer:
             self._state = lambda: merged(adapted)
         taught = aids.teaching.vectors.shape[1] if aids.teaching else 0
         self._loss = ScenarioLoss(
-            start.architecture.dim, self._batches.wearer, recipe.triplet, taught
+            start.architecture.dim,
+            self._batches.wearer,
+            recipe.triplet,
+            taught,
+            aids.beside_teacher,
         )
         self._model = nn.ModuleDict({"network": self.network, "loss": self._loss}).to(device)
         self._optimiser = build_optimiser(self._model, start.architecture.blocks, recipe)

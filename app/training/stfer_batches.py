@@ -36,6 +36,8 @@ class Aids:
     segmenter: Segmenter | None = None
     """The recipe's `clothes` need it."""
     read: Reader = read_picture
+    beside_teacher: bool = False
+    """Whether the model is to be served in one pool with its teacher."""
 
 
 class Batches:

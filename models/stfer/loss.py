@@ -37,10 +37,18 @@ class ScenarioLoss(nn.Module):
     wearer: Tensor
 
     def __init__(
-        self, dim: int, wearer: Sequence[int], triplet: float = 0.0, teacher_dim: int = 0
+        self,
+        dim: int,
+        wearer: Sequence[int],
+        triplet: float = 0.0,
+        teacher_dim: int = 0,
+        beside_teacher: bool = False,
     ) -> None:
         """`wearer` gives the person of each outfit."""
         super().__init__()
+        # A body model goes by clothes, so it has nothing to teach a long-term head. And where it
+        # is served too, a day head that copied it would add little.
+        self._pupils = {f"{time}-short" for time in TIMES if time != "day" or not beside_teacher}
         self.triplet = triplet
         self.register_buffer("wearer", torch.tensor(wearer))
         classes = {"short": len(wearer), "long": max(wearer) + 1}
@@ -74,8 +82,7 @@ class ScenarioLoss(nn.Module):
             losses[time, term] = each.mean()
             if self.triplet:
                 losses[time, term] += self.triplet * triplet_loss(features, label, person)
-            # A body model goes by clothes, so it has nothing to teach a long-term head.
-            if term == "short" and self.translator is not None and targets.taught is not None:
+            if head in self._pupils and self.translator is not None and targets.taught is not None:
                 taught = targets.taught[rows]
                 losses[time, term] += TEACHING * teacher_loss(features, self.translator, taught)
         weights = head_weights(confidence)

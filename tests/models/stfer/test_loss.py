@@ -25,6 +25,24 @@ def test_own_other_outfits_are_not_negatives():
     assert actual.item() == pytest.approx(4 * math.log(2))
 
 
+@pytest.mark.parametrize(
+    ("beside_teacher", "pupils"),
+    [
+        (False, ["day-short", "night-short", "all-day-short"]),
+        (True, ["night-short", "all-day-short"]),
+    ],
+)
+def test_which_heads_the_teacher_teaches(beside_teacher, pupils):
+    loss = ScenarioLoss(4, WEARER, teacher_dim=3, beside_teacher=beside_teacher)
+    tokens = torch.randn(4, 6, 4, requires_grad=True)
+    batch = targets([0, 3, 1, 3], [False, False, True, True])
+    alone, taught = (
+        torch.autograd.grad(loss(tokens, NO_NECKS, each), tokens)[0]
+        for each in (batch, batch._replace(taught=torch.eye(4, 3)))
+    )
+    assert [h for n, h in enumerate(HEADS) if not alone[:, n].equal(taught[:, n])] == pupils
+
+
 def test_heads_see_only_their_own_light():
     tokens = torch.randn(4, 6, 4, requires_grad=True)
     batch = targets([0, 3, 1, 3], [False, False, True, True])
