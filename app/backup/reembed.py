@@ -149,6 +149,7 @@ class Reembedding:
         forecast = Forecast()
         wanted: dict[str, set[str]] = defaultdict(set)
         held: dict[str, set[str]] = defaultdict(set)
+        learnt: dict[str, set[str]] = defaultdict(set)
         causes: dict[str, dict[str, str]] = defaultdict(dict)
         # By their place in the pool file, since nobody needs every one of a network's heads.
         changed, added, identifying = map(
@@ -163,9 +164,10 @@ class Reembedding:
                 lost = old.vectors.keys() & self._obsolete
                 forecast.stripped += bool(_slots(lost) - _slots(new.vectors))
                 forecast.removed += self._is_spent(new)
-                if old.source == "admitted":
-                    continue
                 fresh, owner = self._fresh.get(old.id), old.identity_id
+                if old.source == "admitted":  # What their visits' crops give needs no enrolment.
+                    learnt[owner] |= _slots(fresh.vectors if fresh else ())
+                    continue
                 held[owner] |= _slots(new.vectors)
                 wanted[owner] |= _slots(old.vectors) & changed
                 # A kept portrait that gives no gait is as good as it will get.
@@ -179,8 +181,8 @@ class Reembedding:
 
         for person in sorted(people, key=lambda person: person.identity):
             can_match = bool(held[person.id] & identifying)
-            lacks = sorted((wanted[person.id] if can_match else identifying) - held[person.id])
-            if lacks:
+            needs = wanted[person.id] - learnt[person.id] if can_match else identifying
+            if lacks := sorted(needs - held[person.id]):
                 why = next(filter(None, map(causes[person.id].get, lacks)), "no_source")
                 forecast.gaps.append(Gap(person, can_match, lacks, why))
         return forecast

@@ -76,6 +76,10 @@ def test_a_site_trains_tests_switches_and_misses_fewer(dprime, tmp_path, crowd, 
     assert "To simulate more" in report.err
     assert (run / CHECKPOINT).stat().st_mode & 0o077 == 0
 
+    (run / "added.toml").write_text((run / "pool.toml").read_text().replace(".stfer]", ".own]"))
+    added = dprime("reembed", "--pool", run / "added.toml", "--dry-run", "--json").json
+    assert (added["added"][0], added["enroll_again"]) == ("own.day-short", [])
+
     dprime.set(pool=run / "pool.toml")
     moved = dprime("reembed", "--json").json
     assert (moved["changed"], moved["stripped"], moved["enroll_again"]) == (["stfer"], 0, [])
