@@ -10,7 +10,6 @@ Without a test split, as in WARD, each sample is sought among all the others.
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from app.cli.display import show_table
 from app.evaluation.datasets import Item, read_dataset
 from app.evaluation.retrieval import Labels, retrieval
 from app.settings import load_settings
+from app.store.rows import chunks
 from app.training.simulation import at_night, in_other_clothes
 from app.training.stfer_data import middle_picture, read_picture, with_cameras
 from app.training.teacher import load_teacher
@@ -39,7 +39,7 @@ Change = Callable[[Image], Image]
 def vectors(embed: Embed, items: Iterable[Item], change: Change) -> np.ndarray:
     """(samples, heads, dim)"""
     people = (Person(bodies=[change(read_picture(f)) for f in spread(i.files)]) for i in items)
-    batches = iter(lambda: list(islice(people, BATCH)), [])
+    batches = chunks(people, BATCH)
     return np.array([np.atleast_2d(each.vector) for batch in batches for each in embed(batch)])
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from app.store.rows import chunks
 from models.backbones.base import Backbone
 from models.errors import SetupError
 from models.person import Embedding, Image, Person
@@ -42,7 +42,7 @@ def load_teacher(channel: str, config: IngestConfig) -> Backbone:
 def ask(teacher: Backbone, pictures: Iterable[Image]) -> Teaching:
     people = (Person(bodies=[picture]) for picture in pictures)
     vectors = []
-    while batch := list(islice(people, BATCH)):
+    for batch in chunks(people, BATCH):
         for result in teacher.embed(batch):
             if not isinstance(result, Embedding):
                 raise SetupError("no_teacher", f"The teacher gave no vector for a crop ({result}).")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from app.store.records import ExemplarRecord
+from app.store.rows import chunks
 from app.training.site.replay import Models, joined
 from app.training.site.visits import Visit
 from models.backbones.base import Backbone
@@ -26,8 +26,8 @@ def both_pools(
     bodily = [each for each in backbones if each.channel.shows == "body"]
     stays = [channel for channel in channels if slot_of(channel.name) != slot]
     names = {channel.name for channel in stays}
-    before, after, waiting = {}, {}, iter(visits)
-    while batch := list(islice(waiting, BATCH)):
+    before, after = {}, {}
+    for batch in chunks(visits, BATCH):
         views = [visit.views() for visit in batch]
         pairs = zip(batch, embed_people(bodily, views), embed_people([new], views), strict=True)
         for visit, old, fresh in pairs:
