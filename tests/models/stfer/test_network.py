@@ -64,9 +64,8 @@ def test_a_switch_removes_its_part_alone(tmp_path, switch):
 def test_text_changes_a_trained_model(trained, pixels):
     bare = trained.encode(pixels)
     short, long = (trained.encode(pixels, [text] * 2) for text in ("short hair", "long dark hair"))
-    # These captions tell nothing, so how far they count is chance. This is ten times rounding.
-    for other in (bare, long):
-        assert np.abs(short - other).max(axis=-1).min() > 1e-3
+    assert cosines(bare, short).max() < 0.9999
+    assert cosines(short, long).max() < 0.9999
 
 
 @torch.inference_mode()
